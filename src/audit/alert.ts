@@ -1,0 +1,25 @@
+export type AlertType =
+  | "card_drift"
+  | "new_sensitive_skill"
+  | "cross_tenant_read"
+  | "task_probing"
+  | "blocked_webhook"
+  | "empty_completion"
+  | "card_injection"
+  | "stream_violation"
+  | "auth_failure_rate"
+  | "extended_card_volume";
+
+export interface Alert {
+  type: AlertType;
+  /** The peer or caller that it is about. Alerts with the same type and subject are duplicates. */
+  subject: string;
+  /** What happened. */
+  message: string;
+  /** What to do about it. */
+  action: string;
+  details?: Record<string, unknown>;
+}
+
+/** Takes an alert without blocking, and never throws. */
+export type AlertSink = (alert: Alert) => void;

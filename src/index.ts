@@ -1,0 +1,1 @@
+export { A2AError, type ErrorCode } from "./protocol/errors.js";

@@ -1,0 +1,37 @@
+import type { OperationName, RequestOf, ResultOf, UnaryOperation } from "../operations.js";
+import type { StreamResponse } from "../types.js";
+
+/** "0.3" covers 0.2 too. "0.1" is the April 2025 preview. */
+export type Version = "1.0" | "0.3" | "0.1";
+
+export interface Route {
+  operation: OperationName;
+  method: "GET" | "POST" | "DELETE";
+  /** Relative to the interface's URL. `{name}` stands for a field of the request. */
+  path: string;
+}
+
+export interface DecodedRequest {
+  /** In the shape of 1.0, but not yet validated. */
+  params: unknown;
+  /** The name that a preview client chose for its task. It is an alias within the caller's own tasks. */
+  alias?: string;
+}
+
+/** One JSON spelling of the protocol, as a codec to and from 1.0. It holds no policy and validates nothing. */
+export interface Dialect {
+  readonly version: Version;
+  /** JSON-RPC method names. An operation that the dialect lacks has none. */
+  readonly methods: Readonly<Partial<Record<OperationName, string>>>;
+  /** REST routes. A client uses the first one of an operation. */
+  readonly routes: readonly Route[];
+
+  decodeRequest(operation: OperationName, params: unknown): DecodedRequest;
+  encodeResult<Name extends UnaryOperation>(operation: Name, result: ResultOf<Name>, alias?: string): unknown;
+  /** `final` is true for the last event of a stream. Undefined means that the dialect has no such event. */
+  encodeEvent(event: StreamResponse, final: boolean, alias?: string): unknown;
+
+  encodeRequest<Name extends OperationName>(operation: Name, request: RequestOf<Name>): unknown;
+  /** A result, or one event of a stream, in the shape of 1.0 but not yet validated. */
+  decodeResult(operation: OperationName, result: unknown): unknown;
+}

@@ -1,0 +1,58 @@
+/** One hop, inbound or outbound. It holds no credential and no message content. */
+export interface AuditRecord {
+  /** ISO 8601. */
+  ts: string;
+  direction: "in" | "out";
+  /** A readable name, or "anonymous". */
+  caller: string;
+  callee: string;
+  method: string;
+  /** "ok", or an error code. */
+  outcome: string;
+  task_id?: string;
+  /** The contextId. */
+  session_id?: string;
+  auth_scheme?: string;
+  issuer?: string;
+  tenant?: string;
+  on_behalf_of?: string;
+  /** Of the whole message, as RFC 8785 JSON. */
+  message_sha256?: string;
+  content_type_tags?: string[];
+  /** Without their queries. */
+  outbound_urls?: string[];
+  trace_id?: string;
+  /** How many alike refusals this record stands for, when it is more than one. */
+  count?: number;
+}
+
+/** A record as stored. Each writer's records form a chain: see `audit-chain.ts`. */
+export interface AuditRow {
+  /** The store's own key. It grows, and pages follow it. */
+  key: number;
+  writer: string;
+  /** From 1 within the writer, without gaps. */
+  seq: number;
+  /** The record as the JSON that was chained. */
+  json: string;
+  mac: string;
+}
+
+export interface AuditQuery {
+  caller?: string;
+  taskId?: string;
+  since?: number;
+  until?: number;
+  /** Continues from a key, in the direction of the listing. */
+  after?: number;
+  descending?: boolean;
+  limit: number;
+}
+
+export interface AuditStore {
+  /** For a record that belongs to no change of a task. */
+  append(record: AuditRecord): Promise<void>;
+  query(query: AuditQuery): Promise<AuditRow[]>;
+  /** The last row of each writer. */
+  heads(): Promise<Pick<AuditRow, "writer" | "seq" | "mac">[]>;
+}
