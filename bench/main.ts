@@ -1,0 +1,64 @@
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { basename, extname, join } from "node:path";
+import { Argument, Command } from "commander";
+import { Bench } from "./bench.js";
+import { pinCores } from "./cores.js";
+import { startIssuer } from "./issuer.js";
+import { profileSends } from "./profile.js";
+import { markdownTable, type Row } from "./report.js";
+import { FULL, QUICK } from "./settings.js";
+
+/** What each file in workloads/ exports. */
+interface Workload {
+  run(bench: Bench): Promise<Row[]>;
+}
+
+const extension = extname(import.meta.url);
+const available = readdirSync(new URL("workloads/", import.meta.url))
+  .filter((file) => extname(file) === extension)
+  .map((file) => basename(file, extension));
+
+/** A workload that fails is named, and costs only its own rows. */
+async function runWorkloads(bench: Bench, names: readonly string[]): Promise<void> {
+  const rows: Row[] = [];
+  const failed: string[] = [];
+  for (const name of names) {
+    console.error(name);
+    const start = Date.now();
+    try {
+      const workload: Workload = await import(`./workloads/${name}${extension}`);
+      rows.push(...(await workload.run(bench)));
+      console.error(`  took ${Math.round((Date.now() - start) / 1000)} s`);
+    } catch (error) {
+      console.error(error);
+      failed.push(name);
+    }
+  }
+  console.log(`Node ${process.version} on ${cpus().length} x ${cpus()[0]?.model}; ${bench.pinning.description}.`);
+  if (bench.settings === QUICK) console.log("A quick run: one short, cold run of each workload at a small size.");
+  console.log(`\n${markdownTable(rows)}`);
+  if (failed.length === 0) return;
+  console.log(`\nFailed: ${failed.join(", ")}`);
+  process.exitCode = 1;
+}
+
+const command = new Command("npm run bench --")
+  .description("Runs Legate and the official SDK side by side, and prints a Markdown table")
+  .addArgument(new Argument("[workloads...]", "all of them unless named").choices(available))
+  .option("--quick", "one short run at a small size, to see that everything works")
+  .option("--cpu-prof <file>", "only take a CPU profile of Legate under the send load")
+  .parse();
+const { quick, cpuProf } = command.opts<{ quick?: boolean; cpuProf?: string }>();
+
+const scratch = mkdtempSync(join(tmpdir(), "legate-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+const settings = quick ? QUICK : FULL;
+const issuer = await startIssuer();
+const tokens = await Promise.all(Array.from({ length: settings.callers }, (_, caller) => issuer.mint(caller)));
+const bench = new Bench(settings, issuer, tokens, pinCores(), scratch);
+if (cpuProf) await profileSends(bench, cpuProf);
+else await runWorkloads(bench, command.args.length > 0 ? command.args : available);
+issuer.close();
