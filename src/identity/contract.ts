@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { SecurityRequirement, SecurityScheme } from "../protocol/card-types.js";
 import type { A2AError } from "../protocol/errors.js";
 import type { Store } from "../store/contract.js";
+import type { Scheme } from "./verifier.js";
 
 /** Who is calling, taken from a verified credential and from nothing else. Plain JSON, with no credential in it. */
 export interface Caller {
@@ -39,6 +40,8 @@ export interface AuthContext {
   readonly url: string;
   /** The scopes that the agent's operations and skills use. */
   readonly scopes: readonly string[];
+  /** What the agent's skills demand besides. Their schemes are opened and declared too. */
+  readonly skillAuth?: readonly Auth[];
   readonly dataDir: string;
   readonly store: Store;
   readonly log: Logger;
@@ -50,19 +53,24 @@ export interface Authenticator {
   /** Public JSON documents to serve, by their absolute URL. */
   readonly documents: ReadonlyMap<string, object>;
   readonly wantsClientCertificate: boolean;
-  /** The card's alternatives for something that needs `scopes`. */
-  requirements(scopes: readonly string[]): SecurityRequirement[];
+  /** The card's alternatives for something that needs `scopes`, and perhaps one of the context's `skillAuth`. */
+  requirements(scopes: readonly string[], skillAuth?: Auth): SecurityRequirement[];
   /**
    * A cached credential gives the same Caller object, without a promise. Throws UNAUTHENTICATED with challenges,
-   * or UNAVAILABLE when the credential cannot be checked.
+   * or UNAVAILABLE when the credential cannot be checked. The former has `scheme` and `reason` in its metadata.
    */
   authenticate(request: Presented): Caller | Promise<Caller>;
+  /** Rejects unless the request that `caller` came from also satisfies `skillAuth`. The caller stays the same. */
+  demand(skillAuth: Auth, caller: Caller, request: Presented): Promise<void>;
+  /** For an open stream: false once the request's credential is revoked, has run out or cannot be checked. */
+  stillValid(caller: Caller, request: Presented): Promise<boolean>;
   /** PERMISSION_DENIED, with the challenge that asks for `scopes`. */
   insufficientScope(caller: Caller, scopes: readonly string[]): A2AError;
-  close(): void;
 }
 
 /** What `jwt()` and the other schemes return. It does nothing until the server opens it. */
 export interface Auth {
+  /** A request must satisfy every scheme of one alternative. */
+  readonly alternatives: readonly (readonly Scheme[])[];
   open(context: AuthContext): Promise<Authenticator>;
 }
