@@ -30,6 +30,8 @@ export interface Attempt {
    * A proof of possession is bound to the method and the URL, which has no query. gRPC gives POST and the method's URL.
    */
   headers(method: string, url: string): RequestHeaders | Promise<RequestHeaders>;
+  /** Takes the headers of a 401, where a credential may find a nonce. */
+  refused?(responseHeader: (name: string) => string | undefined): void;
   /** For a whole unary answer, or for a stream's first event. Past it the call fails with TIMEOUT. */
   readonly timeoutMs: number;
   /** Aborting rejects the call, or the stream's `next`, with the signal's reason. */
