@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { AlertSink } from "../audit/alert.js";
 import type { SigningKeys } from "../identity/signing-keys.js";
+import type { TaskState } from "../protocol/types.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Store } from "../store/contract.js";
 import type { Hop } from "./hop.js";
@@ -15,6 +16,8 @@ export interface Observer {
   /** Once for each request, just before its answer. It never rejects. */
   inbound(hop: Hop): Promise<void> | undefined;
   outbound(record: AuditRecord): void;
+  /** A turn ended in `state`, or a task was put in it from outside its turn. */
+  taskSettled(agent: string, state: TaskState): void;
   /** Call it before closing the store. */
   close(): Promise<void>;
 }
@@ -32,6 +35,7 @@ export async function openObserver(
     },
     inbound: (hop) => (hop.committed ? undefined : append(hop.audit)),
     outbound: (record) => void append(record),
+    taskSettled() {},
     async close() {},
   };
 }
