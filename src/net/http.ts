@@ -16,7 +16,7 @@ export interface HttpOptions {
   statusOnly?: boolean;
   /** Aborting rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** For a client certificate, a private CA or a proxy. By default, undici's global dispatcher. */
+  /** For a client certificate, a private CA or a proxy. */
   dispatcher?: Dispatcher;
 }
 
@@ -30,12 +30,19 @@ export interface HttpResponse {
 const DEFAULT_TIMEOUT_MS = 10_000;
 const DEFAULT_MAX_BYTES = 1024 * 1024;
 
-let undici: typeof import("undici") | undefined;
+let shared: Dispatcher | undefined;
 
 /** undici is slow to import, and many programs never make a request. */
-export async function loadUndici(): Promise<typeof import("undici")> {
-  undici ??= await import("undici");
-  return undici;
+export function loadUndici(): Promise<typeof import("undici")> {
+  return import("undici");
+}
+
+/** Not undici's global dispatcher: after a call to `fetch`, that one is from the older undici inside Node. */
+export async function defaultDispatcher(): Promise<Dispatcher> {
+  if (shared) return shared;
+  const { Agent } = await loadUndici();
+  shared ??= new Agent();
+  return shared;
 }
 
 /**
@@ -44,7 +51,7 @@ export async function loadUndici(): Promise<typeof import("undici")> {
  */
 export async function httpRequest(target: string | URL, options: HttpOptions = {}): Promise<HttpResponse> {
   const url = typeof target === "string" ? new URL(target) : target;
-  const dispatcher = options.dispatcher ?? (undici ?? (await loadUndici())).getGlobalDispatcher();
+  const dispatcher = options.dispatcher ?? shared ?? (await defaultDispatcher());
   options.signal?.throwIfAborted();
   const { method = "GET", headers, body } = options;
   // undici's own timers are off, since the reply has one deadline for everything.
@@ -59,6 +66,13 @@ const NO_TIMERS = { headersTimeout: 0, bodyTimeout: 0 };
 /** A URL as it may appear in a message or a log: a query or user name can hold a secret. */
 export function describeUrl(url: URL): string {
   return url.origin + url.pathname;
+}
+
+/** Reads `Retry-After`, which is a number of seconds or a date (RFC 9110 10.2.3). */
+export function retryAfterSeconds(headers: ResponseHeaders): number | undefined {
+  const value = String(headers["retry-after"]);
+  const seconds = /^\d+$/.test(value) ? Number(value) : (Date.parse(value) - Date.now()) / 1000;
+  return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
 }
 
 const CAUSES: Record<string, string> = {
