@@ -64,7 +64,7 @@ export interface Attachments {
   /** Is sent every event of this write, and all later ones. */
   webhook?: NewWebhook;
   audit?: AuditRecord;
-  /** The digest of the message that starts a turn, by which `findByMessage` finds the task. */
+  /** The digest of the message that starts a turn, by which `findByMessage` finds the task. It needs an event. */
   digest?: string;
 }
 
@@ -86,6 +86,8 @@ export interface TaskChange extends Attachments {
   seq?: number;
   /** `take` leases the task to this store's writer, `release` to nobody. Either adds 1 to the epoch. */
   lease?: "take" | "release";
+  /** Deletes all of the task's records, before `records` is applied. */
+  clearRecords?: boolean;
   /** The store numbers them. There may be none. */
   events: readonly NewEvent[];
   set?: Partial<Pick<TaskRow, "state" | "updatedAt" | "turn" | "attempt" | "hidden">>;
@@ -159,10 +161,15 @@ export interface Store {
   close(): Promise<void>;
 }
 
+export interface OpenOptions {
+  log: Logger;
+  /** A store that is not there is an error, and is not created. */
+  existing?: boolean;
+}
+
 /** What `sqlite(path)` and `postgres(url)` return. Nothing is opened until `open`. */
 export interface StoreProvider {
   /** Where the store is, for logs. It holds no password. */
   readonly location: string;
-  /** With `existing`, a store that is not there is an error, and is not created. */
-  open(options: { log: Logger; existing?: boolean }): Promise<Store>;
+  open(options: OpenOptions): Promise<Store>;
 }

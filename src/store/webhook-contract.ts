@@ -1,13 +1,13 @@
 // The event log is the outbox. A webhook is a position in its task's log, and the commit that appends an event
-// also makes the task's idle webhooks due.
+// also makes the task's idle webhooks due. A hidden task's webhooks wait until it is shown.
 
 import type { Owner } from "./contract.js";
 
 export interface NewWebhook {
-  /** Unique within the task. Using an id again replaces the config and keeps the position. */
+  /** Unique within the task. Using an id again replaces the config, keeps key and position, and forgets failures. */
   id: string;
-  /** The receiver's origin, by which deliveries are shared out fairly. */
-  origin: string;
+  /** A short key. Deliveries are shared out fairly between lanes. */
+  lane: string;
   /** Sealed with the keyring: it holds the receiver's credentials. */
   config: string;
 }
@@ -49,12 +49,12 @@ export interface WebhookStore {
   backlog(owner: Owner, max: number): Promise<number>;
 
   /**
-   * Takes due webhooks, so that no replica gets them for `holdMs`: at most `perOrigin` for one origin, and none
-   * for `skipOrigins`. A long backlog for one origin does not make this slow.
+   * Takes due webhooks, so that no replica gets them for `holdMs`: at most `perLane` for one lane, and none
+   * for `skipLanes`. A long backlog for one lane does not make this slow.
    */
   claim(
     agent: string,
-    query: { limit: number; perOrigin: number; skipOrigins: readonly string[]; holdMs: number },
+    query: { limit: number; perLane: number; skipLanes: readonly string[]; holdMs: number },
   ): Promise<ClaimedWebhook[]>;
   /** False if the webhook was deleted, replaced or claimed again meanwhile. */
   settle(webhook: ClaimedWebhook, settlement: Settlement): Promise<boolean>;

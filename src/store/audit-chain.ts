@@ -1,0 +1,62 @@
+// Each audit row carries an HMAC over its place and the row before it. Without the storage secret, nobody can change,
+// reorder or remove a row unnoticed, except at the very end of a chain.
+
+import { createHmac, createSecretKey, type KeyObject, randomBytes } from "node:crypto";
+import type { AuditRecord, AuditRow } from "./audit-contract.js";
+import type { Keyring } from "./keyring.js";
+import { toStored } from "./stored-text.js";
+
+/** The keyring purpose of the chain's key. A chain keeps the secret that was current when it began. */
+export const AUDIT_PURPOSE = "audit";
+
+/** The `mac` that a row must have. `previous` is the `mac` of the row before it, and "" for the first. */
+export function auditLink(
+  key: Buffer | KeyObject,
+  previous: string,
+  { writer, seq, json }: Pick<AuditRow, "writer" | "seq" | "json">,
+): string {
+  return createHmac("sha256", key).update(`${writer}\n${seq}\n${previous}\n${json}`).digest("base64url");
+}
+
+/** A row to insert, with the columns that queries filter on. */
+export interface LinkedRecord extends Omit<AuditRow, "key"> {
+  at: number;
+  caller: string;
+  taskId: string | null;
+}
+
+export type ChainHead = Pick<AuditRow, "writer" | "seq" | "mac">;
+
+/** One writer's chain. The head moves only when a commit is known to have happened. */
+export class AuditChain {
+  readonly #key: KeyObject;
+  #head: ChainHead = newHead();
+
+  constructor(keyring: Keyring) {
+    this.#key = createSecretKey(keyring.key(AUDIT_PURPOSE));
+  }
+
+  /** Rows that continue the chain, for one attempt at a commit. */
+  link(records: readonly AuditRecord[]): LinkedRecord[] {
+    let { writer, seq, mac } = this.#head;
+    return records.map((record) => {
+      const json = JSON.stringify(record);
+      mac = auditLink(this.#key, mac, { writer, seq: ++seq, json });
+      const taskId = record.task_id === undefined ? null : toStored(record.task_id);
+      return { writer, seq, json, mac, at: Date.parse(record.ts), caller: toStored(record.caller), taskId };
+    });
+  }
+
+  committed(rows: readonly LinkedRecord[]): void {
+    this.#head = rows.at(-1) ?? this.#head;
+  }
+
+  /** After a commit of unknown outcome, either head could fork the chain. A new chain cannot. */
+  restart(): void {
+    this.#head = newHead();
+  }
+}
+
+function newHead(): ChainHead {
+  return { writer: randomBytes(8).toString("hex"), seq: 0, mac: "" };
+}
