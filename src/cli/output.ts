@@ -1,7 +1,7 @@
 // Results go to standard output; notes, progress and errors to standard error. All of it is made safe for a terminal.
 
 import { Option } from "commander";
-import { safeLine, safeText } from "./terminal-text.js";
+import { safeLine, safeText } from "../protocol/terminal-text.js";
 
 export type Format = "text" | "json" | "jsonl";
 
