@@ -4,6 +4,7 @@ import type { buildConnector, Dispatcher } from "undici";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { literalAddress } from "./address.js";
 import { AllowList, ANY_PUBLIC_HOST, LOCALHOST_ADDRESSES } from "./allow-list.js";
+import { within } from "./deadline.js";
 import { type Dialler, dialDirectly, dialThrough } from "./dial.js";
 import { connectionFailed, describeUrl, type HttpOptions, type HttpResponse, httpRequest, loadUndici } from "./http.js";
 
@@ -91,20 +92,14 @@ export class OutboundGuard {
   private async lookUp(url: URL): Promise<readonly string[]> {
     const { hostname } = url;
     if (hostname === "localhost") return LOCALHOST_ADDRESSES;
-    let timer: NodeJS.Timeout | undefined;
     try {
       const answer = this.lookups.get(hostname) ?? this.resolve(hostname).finally(() => this.lookups.delete(hostname));
       this.lookups.set(hostname, answer);
-      const late = new Promise<never>((_, reject) => {
-        timer = setTimeout(() => reject(new Error("looking up the name timed out")), LOOKUP_TIMEOUT_MS);
-      });
-      const addresses = await Promise.race([answer, late]);
+      const addresses = await within(LOOKUP_TIMEOUT_MS, answer, () => new Error("looking up the name timed out"));
       if (addresses.length === 0) throw new Error("the name has no address");
       return addresses;
     } catch (error) {
       throw connectionFailed(url, error);
-    } finally {
-      clearTimeout(timer);
     }
   }
 
