@@ -1,5 +1,3 @@
-import { badConfiguration } from "../protocol/errors.js";
-
 const MIB = 1024 * 1024;
 
 /** docs/configuration.md explains each of these. */
@@ -28,25 +26,7 @@ export const DEFAULT_LIMITS = {
   requestsPerSecondPerCaller: 50_000,
   streamsPerCaller: 10_000,
   turnsPerCaller: 10_000,
+  failedAuthenticationsPerMinute: 600,
 };
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;
-
-/** The longest delay that a timer can hold. */
-const MAX_MS = 2 ** 31 - 1;
-
-export function resolveLimits(given: Partial<Limits> = {}): Limits {
-  const limits = { ...DEFAULT_LIMITS };
-  for (const [name, value] of Object.entries(given)) {
-    if (!Object.hasOwn(limits, name)) {
-      throw badConfiguration(`limits.${name} is not a limit. The limits are: ${Object.keys(limits).join(", ")}.`);
-    }
-    if (value === undefined) continue;
-    const max = name.endsWith("Ms") ? MAX_MS : Number.MAX_SAFE_INTEGER;
-    if (!Number.isInteger(value) || value < 1 || value > max) {
-      throw badConfiguration(`limits.${name} must be a whole number from 1 to ${max}, not ${value}.`);
-    }
-    limits[name as keyof Limits] = value;
-  }
-  return limits;
-}

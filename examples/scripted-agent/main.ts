@@ -1,0 +1,30 @@
+import { parseArgs } from "node:util";
+import { A2AError, jwt, localIssuer, serve, storeAt } from "a2a-legate";
+import { scriptedAgent } from "./agent.js";
+
+const { values: flags } = parseArgs({
+  options: {
+    port: { type: "string", default: "4000" },
+    "grpc-port": { type: "string" },
+    issuer: { type: "string" },
+    audience: { type: "string", default: "scripted" },
+    store: { type: "string" },
+    "webhook-allow": { type: "string", multiple: true, default: [] },
+  },
+});
+
+try {
+  const { issuer, audience, store, "grpc-port": grpcPort } = flags;
+  const agent = scriptedAgent({
+    auth: issuer ? jwt({ issuer, audience }) : localIssuer(),
+    store: store ? storeAt(store) : undefined,
+    push: { allow: flags["webhook-allow"] },
+  });
+  const server = await serve(agent, { port: Number(flags.port), grpcPort: grpcPort ? Number(grpcPort) : undefined });
+  console.log(`Serving at ${server.url}`);
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => server.close().then(() => process.exit()));
+} catch (error) {
+  if (!(error instanceof A2AError)) throw error;
+  console.error(error.message);
+  process.exitCode = 2;
+}

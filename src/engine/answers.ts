@@ -1,0 +1,115 @@
+// What a caller gets back for a message or a subscription: a result, or a stream.
+
+import { A2AError, invalidParams, taskNotFound } from "../protocol/errors.js";
+import { limitHistory } from "../protocol/reducer.js";
+import { endsMessageStream, isSettled, isTerminal, stateName } from "../protocol/states.js";
+import type { SendMessageResponse, Task, TaskState } from "../protocol/types.js";
+import type { Owner, StoredTask, TaskRow } from "../store/contract.js";
+import type { EventStream } from "./event-stream.js";
+import type { Accepted } from "./intake.js";
+import type { Runtime } from "./runtime.js";
+import { Subscription, singleEvent } from "./subscription.js";
+import { foldTask, type LogEvent, replyOf, stateOf } from "./task-log.js";
+
+export interface Abortable {
+  onAbort(listener: () => void): void;
+}
+
+export async function readTask({ store }: Runtime, owner: Owner, id: string): Promise<StoredTask> {
+  const stored = await store.tasks.read(owner, id);
+  if (!stored) throw taskNotFound(id);
+  return stored;
+}
+
+/** The task as it stands, for a caller who does not wait. */
+export async function answerNow(
+  runtime: Runtime,
+  { owner, row, first }: Accepted,
+  historyLength?: number,
+): Promise<SendMessageResponse> {
+  if (first) return respond(foldTask([first]), false, historyLength);
+  if (row.hidden && !isTerminal(row.state)) {
+    await runtime.store.tasks.change(owner, { key: row.key, epoch: row.epoch, events: [], set: { hidden: false } });
+  }
+  const stored = await readTask(runtime, owner, row.id);
+  return respond(foldTask(stored.events), stored.row.hidden, historyLength);
+}
+
+/** The task once it has ended or paused. The turn goes on if the caller leaves. */
+export async function answerWhenSettled(
+  runtime: Runtime,
+  { owner, row, turn, first }: Accepted,
+  request: Abortable,
+  historyLength?: number,
+): Promise<SendMessageResponse> {
+  if (turn) {
+    const written = await new Promise<LogEvent[] | undefined>((resolve, reject) => turn.notify({ resolve, reject }));
+    if (written && first) return respond(foldTask([first, ...written]), turn.row.hidden, historyLength);
+  }
+  for (;;) {
+    const stored = await readTask(runtime, owner, row.id);
+    // A later turn may have begun already. This caller's answer is the end of its own.
+    const end = stored.events.findIndex((event) => event.seq >= row.seq && settles(event));
+    if (end !== -1) return respond(foldTask(stored.events.slice(0, end + 1)), stored.row.hidden, historyLength);
+    const stream = follow(runtime, owner, { ...stored.row, hidden: false }, "", isSettled);
+    request.onAbort(() => stream.close(new A2AError("UNAVAILABLE", "The caller went away")));
+    while (await stream.next());
+  }
+}
+
+export async function streamMessage(
+  runtime: Runtime,
+  accepted: Accepted,
+  historyLength?: number,
+): Promise<EventStream> {
+  const { owner, row, first, turn } = accepted;
+  if (first && historyLength === undefined)
+    return follow(runtime, owner, row, first.json, endsMessageStream, turn?.row.seq === 1);
+  const stored = first ? { row, events: [first] } : await readTask(runtime, owner, row.id);
+  const seq = turn ? row.seq : stored.row.seq;
+  const task = foldTask(stored.events.slice(0, seq));
+  const answer = respond(task, stored.row.hidden, historyLength);
+  const json = JSON.stringify(answer);
+  if (endsMessageStream(task.status.state)) return singleEvent({ seq: "task" in answer ? seq : undefined, json });
+  return follow(runtime, owner, { ...stored.row, seq }, json, endsMessageStream);
+}
+
+/** Starts with the task as it stands, or as it stood at the event `lastEventId`. */
+export function streamTask(
+  runtime: Runtime,
+  owner: Owner,
+  { row, events }: StoredTask,
+  lastEventId?: string,
+): EventStream {
+  if (isTerminal(row.state)) {
+    const message = `The task is ${stateName(row.state)}, so there is nothing to subscribe to. Read it with GetTask.`;
+    throw new A2AError("UNSUPPORTED_OPERATION", message, { metadata: { taskId: row.id, state: row.state } });
+  }
+  const seq = lastEventId ? Number(lastEventId) : row.seq;
+  if (!Number.isInteger(seq) || seq < 1 || seq > row.seq) {
+    throw invalidParams({ field: "Last-Event-ID", description: "is not the id of one of this task's events" });
+  }
+  const json = JSON.stringify({ task: foldTask(events.slice(0, seq)) });
+  return follow(runtime, owner, { ...row, seq, hidden: false }, json, isTerminal);
+}
+
+function follow(
+  { followers }: Runtime,
+  owner: Owner,
+  { key, id, seq, hidden }: TaskRow,
+  json: string,
+  endsAt: (state: TaskState) => boolean,
+  current = false,
+): EventStream {
+  return new Subscription(followers, { owner, key, id, snapshot: { seq, json }, hidden, current, endsAt });
+}
+
+function settles(event: LogEvent): boolean {
+  const state = stateOf(event);
+  return state !== undefined && isSettled(state);
+}
+
+function respond(task: Task, hidden: boolean, historyLength: number | undefined): SendMessageResponse {
+  const isReply = hidden && task.status.state === "TASK_STATE_COMPLETED";
+  return isReply ? { message: replyOf(task) } : { task: limitHistory(task, historyLength) };
+}

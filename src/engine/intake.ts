@@ -1,0 +1,215 @@
+import { randomUUID } from "node:crypto";
+import { A2AError, invalidParams, taskNotFound } from "../protocol/errors.js";
+import { isPaused, isTerminal, stateName } from "../protocol/states.js";
+import type { Task } from "../protocol/types.js";
+import type { AuditRecord } from "../store/audit-contract.js";
+import type { Attachments, Creation, Owner, TaskRow } from "../store/contract.js";
+import type { NewWebhook } from "../store/webhook-contract.js";
+import type { Leases } from "./leases.js";
+import type { Runnable, Runtime } from "./runtime.js";
+import type { Scheduler, Slot } from "./scheduler.js";
+import { inTask, type LogEvent, newContextId, statusChange, timestamp } from "./task-log.js";
+import { Turn } from "./turn.js";
+import { INPUT_RECORD, storedInput, type TurnInput } from "./turn-input.js";
+
+/** A message that passed every check. */
+export interface Incoming {
+  owner: Owner;
+  skill: Runnable;
+  input: TurnInput;
+  /** Finds the message again, until `duplicateSince`. Absent when de-duplication is off. */
+  digest?: string;
+  duplicateSince: number;
+  alias?: string;
+  /** The caller wants a task at once, so the skill cannot answer with a plain message. */
+  announce: boolean;
+  records?: Map<string, string>;
+  webhook?: NewWebhook;
+  /** Gets the task's ids, and commits with the message. */
+  audit: AuditRecord;
+}
+
+/** A message that is stored. Without `turn` it was stored before, and the audit record has not been written. */
+export interface Accepted {
+  owner: Owner;
+  /** As it was when the message was taken. */
+  row: TaskRow;
+  turn?: Turn;
+  /** A new task's first event. */
+  first?: LogEvent;
+}
+
+/** Turns messages into committed turns. A handler runs only after its message is in the store. */
+export class Intake {
+  readonly #runtime: Runtime;
+  readonly #scheduler: Scheduler;
+  readonly #leases: Leases;
+
+  constructor(runtime: Runtime, scheduler: Scheduler, leases: Leases) {
+    this.#runtime = runtime;
+    this.#scheduler = scheduler;
+    this.#leases = leases;
+  }
+
+  async start(incoming: Incoming): Promise<Accepted> {
+    const { owner, skill, digest, duplicateSince, alias, webhook, audit } = incoming;
+    const slot = this.#scheduler.reserve(owner);
+    const updatedAt = Date.now();
+    const id = randomUUID();
+    const contextId = incoming.input.message.contextId ?? newContextId(updatedAt);
+    const hidden = skill.mayReply && !incoming.announce;
+    const state = slot.immediate || hidden ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED";
+    const attempt = slot.immediate ? 1 : 0;
+    const row: TaskRow = {
+      key: 0,
+      id,
+      contextId,
+      skill: skill.id,
+      state,
+      updatedAt,
+      seq: 1,
+      epoch: 1,
+      turn: 1,
+      attempt,
+      hidden,
+    };
+    const { input } = incoming;
+    input.message = inTask(input.message, row);
+    const task: Task = { id, contextId, status: { state, timestamp: timestamp(updatedAt) }, history: [input.message] };
+    const event: LogEvent = { kind: "task", json: JSON.stringify({ task }), seq: 1 };
+    const records = withInput(incoming.records, skill, input, slot);
+    audit.task_id = id;
+    audit.session_id = contextId;
+
+    let created: Creation | undefined;
+    try {
+      created = await this.#leases.create(owner, {
+        id,
+        contextId,
+        skill: skill.id,
+        state,
+        updatedAt,
+        attempt,
+        hidden,
+        event,
+        digest,
+        duplicateSince,
+        alias,
+        records,
+        webhook,
+        audit,
+      });
+    } finally {
+      if (!created || "existing" in created) slot.release();
+    }
+    if ("existing" in created) {
+      if (created.by === "alias") throw busy(created.existing);
+      return { owner, row: created.existing };
+    }
+    row.key = created.key;
+    return { owner, row, first: event, turn: this.#begin(owner, row, skill, input, records ?? new Map(), slot) };
+  }
+
+  /** Starts the next turn of a paused task. A running task has one writer, so it refuses the message. */
+  async continue(incoming: Incoming, found: TaskRow): Promise<Accepted> {
+    const { owner, skill, input, digest, duplicateSince, webhook, audit } = incoming;
+    const { tasks } = this.#runtime.store;
+    if (input.message.contextId && input.message.contextId !== found.contextId) {
+      throw invalidParams({ field: "message.contextId", description: "is not the context of message.taskId" });
+    }
+    input.message = inTask(input.message, found);
+    audit.task_id = found.id;
+    audit.session_id = found.contextId;
+    for (let row: TaskRow | undefined = found; row; row = await tasks.find(owner, found.id)) {
+      const earlier = digest && (await tasks.findByMessage(owner, digest, duplicateSince));
+      if (earlier) return { owner, row: earlier };
+      if (!isPaused(row.state)) throw busy(row);
+      const attachments = { digest, webhook, audit, records: incoming.records };
+      const accepted = await this.#wake(owner, row, skill, attachments, input);
+      if (accepted) return accepted;
+    }
+    throw taskNotFound(found.id);
+  }
+
+  /** Runs a suspended turn again, as what it waited for is here. False if the task changed since `row` was read. */
+  async resume(owner: Owner, row: TaskRow, attachments: Waking): Promise<boolean> {
+    const skill = this.#runtime.skills.get(row.skill);
+    return skill !== undefined && (await this.#wake(owner, row, skill, attachments)) !== undefined;
+  }
+
+  async #wake(
+    owner: Owner,
+    paused: TaskRow,
+    skill: Runnable,
+    attachments: Waking,
+    next?: TurnInput,
+  ): Promise<Accepted | undefined> {
+    const { store, followers } = this.#runtime;
+    const stored = await store.tasks.records(owner, paused.key);
+    const input = next ?? storedInput(stored);
+    if (!input) return undefined;
+    const slot = this.#scheduler.reserve(owner);
+    // An earlier turn's input must never be taken for this one's.
+    const records = new Map<string, string | null>([
+      [INPUT_RECORD, null],
+      ...(withInput(attachments.records, skill, input, slot) ?? []),
+    ]);
+    const status = statusChange(paused, "TASK_STATE_WORKING");
+    const event = { ...status.event, input: next && JSON.stringify(next.message) };
+    const set = { ...status.set, turn: paused.turn + (next ? 1 : 0), attempt: slot.immediate ? 1 : 0 };
+    let row: TaskRow | undefined;
+    try {
+      row = await this.#leases.take(owner, paused, { ...attachments, records, events: [event], set });
+    } finally {
+      if (!row) slot.release();
+    }
+    if (!row) return undefined;
+    followers.publish(row.key, [{ ...event, seq: row.seq }]);
+    for (const [name, value] of records) {
+      if (value === null) stored.delete(name);
+      else stored.set(name, value);
+    }
+    return { owner, row, turn: this.#begin(owner, row, skill, input, stored, slot) };
+  }
+
+  #begin(
+    owner: Owner,
+    row: TaskRow,
+    skill: Runnable,
+    input: TurnInput,
+    records: Map<string, string>,
+    slot: Slot,
+  ): Turn {
+    const turn = new Turn(this.#runtime, {
+      owner,
+      row: { ...row },
+      skill,
+      input,
+      records,
+      slot,
+      counted: slot.immediate,
+    });
+    this.#scheduler.enter(slot, turn);
+    return turn;
+  }
+}
+
+export type Waking = Omit<Attachments, "records"> & { records?: Map<string, string> };
+
+/** The input is stored a second time only for a turn that another process might have to run. */
+function withInput(
+  records: Map<string, string> | undefined,
+  skill: Runnable,
+  input: TurnInput,
+  slot: Slot,
+): Map<string, string> | undefined {
+  return skill.resumable || !slot.immediate ? new Map(records).set(INPUT_RECORD, JSON.stringify(input)) : records;
+}
+
+function busy({ id, state }: TaskRow): A2AError {
+  const advice = isTerminal(state)
+    ? "Start a new task with its contextId instead."
+    : "Send the message again when the task asks for input.";
+  const message = `The task is ${stateName(state)}, so the message was not accepted. ${advice}`;
+  return new A2AError("UNSUPPORTED_OPERATION", message, { metadata: { taskId: id, state } });
+}

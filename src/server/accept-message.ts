@@ -1,0 +1,101 @@
+import type { Accepted, Incoming } from "../engine/intake.js";
+import { checkData } from "../engine/skill-data.js";
+import { digestOf } from "../protocol/digest.js";
+import { A2AError, invalidParams, taskNotFound } from "../protocol/errors.js";
+import { mediaTypeOf } from "../protocol/parts.js";
+import type { Part, SendMessageRequest } from "../protocol/types.js";
+import type { TaskRow } from "../store/contract.js";
+import type { Admitted } from "./admitted.js";
+import { pushOf } from "./admitted.js";
+import { checkInputModes, chooseSkill } from "./choose-skill.js";
+import { auditedUrl } from "./push.js";
+
+const HOUR_MS = 60 * 60_000;
+const MAX_AUDITED_TYPES = 16;
+
+/** Authorizes a message for its skill, checks it against that skill, and stores it. */
+export async function acceptMessage(admitted: Admitted, request: SendMessageRequest): Promise<Accepted> {
+  const { agent, hop, caller, owner, operation, alias, extensions } = admitted;
+  const { definition, access, engine, hosting } = agent;
+  const { message, configuration, metadata } = request;
+  const { audit } = hop;
+  const digest = digestOf(message);
+  const pushConfig = configuration?.taskPushNotificationConfig;
+  audit.message_sha256 = digest;
+  audit.content_type_tags = typesOf(message.parts);
+  audit.task_id = message.taskId;
+  audit.session_id = message.contextId;
+  const target = pushConfig && auditedUrl(pushConfig);
+  if (target) audit.outbound_urls = [target];
+
+  const task =
+    alias === undefined && message.taskId === undefined ? undefined : await findTask(admitted, message.taskId);
+  const skillId = task?.skill ?? (await chooseSkill(admitted, request));
+  const runnable = engine.runtime.skills.get(skillId);
+  const skill = definition.skills[skillId];
+  if (!runnable || !skill) throw new A2AError("UNSUPPORTED_OPERATION", "The agent no longer has this task's skill");
+
+  access.requireScopes(caller, operation, skill.scopes);
+  if (skill.auth) await hosting.authenticator.demand(skill.auth, caller, hop.exchange);
+  if (definition.policy) await access.askPolicy({ caller, operation, request, skill: skillId });
+
+  checkInputModes(definition, skill, message.parts);
+  if (skill.data) await checkData(skill.data, message.parts, task === undefined);
+  if (message.referenceTaskIds) await checkReferences(admitted, message.referenceTaskIds);
+
+  const { deduplicateMs = HOUR_MS } = definition;
+  const incoming: Incoming = {
+    owner,
+    skill: runnable,
+    input: {
+      caller,
+      message,
+      metadata,
+      extensions,
+      acceptedOutputModes: configuration?.acceptedOutputModes,
+      trace: hop.trace?.context,
+    },
+    digest: deduplicateMs === false ? undefined : alias === undefined ? digest : digestOf([alias, digest]),
+    duplicateSince: Date.now() - (deduplicateMs || 0),
+    alias,
+    // A preview client can read only a task, and a webhook needs one to report on.
+    announce:
+      alias !== undefined ||
+      pushConfig !== undefined ||
+      (operation === "SendMessage" && configuration?.returnImmediately === true),
+    webhook: pushConfig && (await pushOf(admitted).admit(admitted, pushConfig, task?.id)),
+    audit,
+  };
+  const accepted = await (task ? engine.intake.continue(incoming, task) : engine.intake.start(incoming));
+  hop.committed = accepted.turn !== undefined;
+  audit.task_id = accepted.row.id;
+  audit.session_id = accepted.row.contextId;
+  return accepted;
+}
+
+/** An alias that is not known yet names a new task. An id must be known. */
+async function findTask({ agent, owner, alias }: Admitted, id = ""): Promise<TaskRow | undefined> {
+  const { tasks } = agent.hosting.store;
+  if (alias !== undefined) return tasks.findByAlias(owner, alias);
+  const row = await tasks.find(owner, id);
+  if (!row) throw taskNotFound(id);
+  return row;
+}
+
+async function checkReferences({ agent, owner }: Admitted, ids: readonly string[]): Promise<void> {
+  const { store, limits } = agent.hosting;
+  if (ids.length > limits.referencedTasks) {
+    const description = `names more than ${limits.referencedTasks} tasks (limits.referencedTasks)`;
+    throw invalidParams({ field: "message.referenceTaskIds", description });
+  }
+  for (const id of ids) if (!(await store.tasks.find(owner, id))) throw taskNotFound(id);
+}
+
+function typesOf(parts: readonly Part[]): string[] {
+  const types: string[] = [];
+  for (const part of parts) {
+    const type = mediaTypeOf(part).slice(0, 100);
+    if (!types.includes(type) && types.push(type) === MAX_AUDITED_TYPES) break;
+  }
+  return types;
+}

@@ -1,0 +1,35 @@
+import type { Caller } from "../identity/contract.js";
+import type { Dialect } from "../protocol/dialects/dialect.js";
+import { A2AError, taskNotFound } from "../protocol/errors.js";
+import type { OperationName } from "../protocol/operations.js";
+import type { Owner } from "../store/contract.js";
+import type { Hop } from "./hop.js";
+import type { HostedAgent } from "./hosted-agent.js";
+import type { Push } from "./push.js";
+
+/** A request that is authenticated, valid, and has the scopes of its operation. */
+export interface Admitted {
+  readonly hop: Hop;
+  readonly agent: HostedAgent;
+  readonly caller: Caller;
+  readonly owner: Owner;
+  readonly operation: OperationName;
+  readonly dialect: Dialect;
+  readonly alias: string | undefined;
+  readonly extensions: readonly string[];
+}
+
+/** The id of the task that a request names. A preview client names it by its own alias. */
+export async function taskIdOf({ agent, owner, alias, hop }: Admitted, id: string): Promise<string> {
+  hop.audit.task_id = id;
+  if (alias === undefined) return id;
+  const row = await agent.hosting.store.tasks.findByAlias(owner, alias);
+  if (!row) throw taskNotFound(alias);
+  hop.audit.task_id = row.id;
+  return row.id;
+}
+
+export function pushOf({ agent }: Admitted): Push {
+  if (agent.push) return agent.push;
+  throw new A2AError("PUSH_NOTIFICATION_NOT_SUPPORTED", "This agent does not send push notifications");
+}

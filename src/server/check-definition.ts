@@ -1,0 +1,82 @@
+// Types do not reach a JavaScript author, and a misspelt option must never be a protection that is silently off.
+
+import * as z from "zod";
+import type { Skill } from "../engine/skill.js";
+import { badConfiguration, describeViolations } from "../protocol/errors.js";
+import { OPERATIONS } from "../protocol/operations.js";
+import { toViolations } from "../protocol/proto-json.js";
+import type { Agent } from "./define-agent.js";
+
+const text = z.string().min(1);
+const texts = z.array(text).optional();
+const flag = z.boolean().optional();
+const other = z.unknown().optional();
+const callback = z.custom((value) => typeof value === "function", "expected a function");
+const having = (member: string, expected: string): z.ZodType =>
+  z.custom((value) => (value as Record<string, unknown> | undefined)?.[member] !== undefined, expected);
+const auth = having("alternatives", "expected jwt({ issuer, audience }), localIssuer() or another scheme");
+const scopes = z.array(z.string().regex(/^[!#-[\]-~]+$/, "a scope has no spaces, quotes or backslashes")).optional();
+const modes = z
+  .array(z.string().regex(/^[^\s/]+\/[^\s/]/, "expected a media type such as text/plain"))
+  .min(1)
+  .optional();
+const segments = z.string().regex(/^(?!.*\.\.)[\w./-]*$/, "expected letters, digits, dashes, single dots and slashes");
+
+const skillSchema = z.strictObject({
+  name: text.optional(),
+  description: text,
+  tags: texts,
+  examples: texts,
+  inputModes: modes,
+  outputModes: modes,
+  data: having("~standard", "expected a Standard Schema, such as one of zod, valibot or arktype").optional(),
+  produces: z
+    .strictObject({ artifacts: z.int().min(0).optional(), mediaType: text.optional(), schema: other })
+    .optional(),
+  scopes,
+  auth: auth.optional(),
+  extended: flag,
+  resumable: flag,
+  mayReply: flag,
+  turnMs: z.int32().positive().optional(),
+  run: callback,
+} satisfies Record<keyof Skill, z.ZodType>);
+
+const agentSchema = z.strictObject({
+  name: text,
+  description: text,
+  id: text.optional(),
+  version: text.optional(),
+  provider: z.strictObject({ url: z.url(), organization: text }).optional(),
+  documentationUrl: z.url().optional(),
+  iconUrl: z.url().optional(),
+  auth,
+  store: having("open", "expected sqlite(path) or postgres(url)").optional(),
+  skills: z
+    .record(text, skillSchema)
+    .refine((skills) => Object.values(skills).some(({ extended }) => !extended), "needs a skill for the public card"),
+  route: callback.optional(),
+  inputModes: modes,
+  outputModes: modes,
+  extensions: z
+    .array(z.strictObject({ uri: text, description: text.optional(), required: flag, params: other }))
+    .optional(),
+  extendedCard: callback.optional(),
+  owner: callback.optional(),
+  scopes: z.partialRecord(z.enum(["read", "write", ...Object.keys(OPERATIONS)]), scopes).optional(),
+  policy: callback.optional(),
+  deduplicateMs: z.union([z.int().min(0), z.literal(false)]).optional(),
+  push: other,
+  fileGuard: other,
+  path: segments.optional(),
+  tenant: z
+    .string()
+    .regex(/^[\w-][\w.-]*$/, "expected letters, digits, '-', '_' and '.'")
+    .optional(),
+} satisfies Record<keyof Agent, z.ZodType>);
+
+export function checkDefinition(definition: Agent): void {
+  const { error } = agentSchema.safeParse(definition);
+  if (error)
+    throw badConfiguration(`The agent's definition is invalid. ${describeViolations(toViolations(error.issues))}`);
+}

@@ -1,0 +1,103 @@
+import type { Logger } from "pino";
+import { Engine } from "../engine/engine.js";
+import { runnable } from "../engine/run-skill.js";
+import type { Authenticator, Caller } from "../identity/contract.js";
+import type { AgentCard } from "../protocol/card-types.js";
+import { A2AError } from "../protocol/errors.js";
+import { Access, hasScopes, scopesFor } from "./access.js";
+import { buildCard, type CardFacts, checkedCard } from "./agent-card.js";
+import type { Agent } from "./define-agent.js";
+import { integrityExtension } from "./integrity.js";
+import type { Limits } from "./limits.js";
+import { openPush, type Push } from "./push.js";
+import type { Storage } from "./storages.js";
+
+export interface Hosting extends Storage {
+  /** Public, with a slash at its end. */
+  url: string;
+  grpcUrl?: string;
+  authenticator: Authenticator;
+  limits: Limits;
+  log: Logger;
+}
+
+export function agentIdOf(agent: Agent): string {
+  return agent.id ?? agent.name;
+}
+
+/** An agent's definition, joined to its store, engine and authenticator. */
+export class HostedAgent {
+  readonly definition: Agent;
+  readonly hosting: Hosting;
+  readonly access: Access;
+  readonly engine: Engine;
+  readonly push: Push | undefined;
+  readonly card: AgentCard;
+  readonly #facts: CardFacts;
+
+  constructor(definition: Agent, hosting: Hosting) {
+    const { url, grpcUrl, store, keys, observer, authenticator, limits } = hosting;
+    const agent = agentIdOf(definition);
+    const log = hosting.log.child({ agent });
+    this.definition = definition;
+    this.hosting = hosting;
+    this.access = new Access(definition, agent, authenticator);
+    this.push = openPush(definition.push, {
+      agent,
+      name: definition.name,
+      url,
+      store,
+      keys,
+      log,
+      alert: observer.alert,
+      audit: (record) => observer.outbound(record),
+    });
+    this.#facts = {
+      url,
+      grpcUrl,
+      authenticator,
+      sendScopes: scopesFor(definition, "SendMessage"),
+      pushNotifications: this.push !== undefined,
+      extensions: [integrityExtension, ...(this.push ? [this.push.extension] : [])],
+    };
+    checkedCard(
+      buildCard(definition, this.#facts, () => true),
+      url,
+    );
+    this.card = checkedCard(
+      buildCard(definition, this.#facts, (skill) => !skill.extended),
+      url,
+    );
+    const skills = new Map(Object.entries(definition.skills).map(([id, skill]) => [id, runnable(id, skill)]));
+    this.engine = new Engine({
+      agent,
+      skills,
+      store,
+      limits,
+      log,
+      observer,
+      channels: { from: "caller", guard: definition.fileGuard },
+    });
+  }
+
+  async start(): Promise<void> {
+    await this.engine.start();
+    this.push?.start();
+  }
+
+  async extendedCard(caller: Caller): Promise<AgentCard> {
+    const { definition } = this;
+    if (!this.card.capabilities.extendedAgentCard) {
+      throw new A2AError("UNSUPPORTED_OPERATION", "This agent declares no extended card");
+    }
+    const built = buildCard(definition, this.#facts, (skill) => !skill.extended || hasScopes(caller, skill.scopes));
+    const card = definition.extendedCard ? await definition.extendedCard(structuredClone(built), caller) : built;
+    if (!card) throw new A2AError("EXTENDED_AGENT_CARD_NOT_CONFIGURED", "This agent has no extended card configured");
+    return checkedCard(card, this.hosting.url);
+  }
+
+  async close(): Promise<void> {
+    await this.engine.close(this.hosting.limits.shutdownMs);
+    await this.push?.close();
+  }
+}
