@@ -11,7 +11,7 @@ export function isSerious(fault: CardFault): boolean {
   return fault.severity === "error";
 }
 
-export function describeFaults(faults: readonly CardFault[]): string {
+export function describeFaults(faults: readonly Pick<CardFault, "path" | "message">[]): string {
   return faults.map(({ path, message }) => `${path}: ${message}`).join("; ");
 }
 
