@@ -1,14 +1,17 @@
-export type AlertType =
-  | "card_drift"
-  | "new_sensitive_skill"
-  | "cross_tenant_read"
-  | "task_probing"
-  | "blocked_webhook"
-  | "empty_completion"
-  | "card_injection"
-  | "stream_violation"
-  | "auth_failure_rate"
-  | "extended_card_volume";
+export const ALERT_TYPES = [
+  "card_drift",
+  "new_sensitive_skill",
+  "cross_tenant_read",
+  "task_probing",
+  "blocked_webhook",
+  "empty_completion",
+  "card_injection",
+  "stream_violation",
+  "auth_failure_rate",
+  "extended_card_volume",
+] as const;
+
+export type AlertType = (typeof ALERT_TYPES)[number];
 
 export interface Alert {
   type: AlertType;
@@ -23,3 +26,15 @@ export interface Alert {
 
 /** Takes an alert without blocking, and never throws. */
 export type AlertSink = (alert: Alert) => void;
+
+/** An alert as it is stored, logged and sent. */
+export interface AlertRecord extends Alert {
+  /** Ids sort by time. */
+  id: string;
+  /** ISO 8601, of the first time that it happened. */
+  ts: string;
+  /** How often it happened, and when last, within the hour after `ts`. */
+  count: number;
+  last_ts: string;
+  acknowledged_ts?: string;
+}

@@ -1,0 +1,101 @@
+import type { Logger } from "pino";
+import type { EntryStore } from "../store/entry-contract.js";
+import type { Alert, AlertRecord, AlertType } from "./alert.js";
+import { countRepeats, newAlertRecord, storeAlert } from "./alert-store.js";
+
+/** For this long, an alert stands for all later ones of its type and subject. */
+const WINDOW_MS = 3_600_000;
+/** Subjects can be another party's to choose. Those beyond this many of a type in a window share one alert. */
+const SUBJECTS_PER_TYPE = 100;
+const OTHER_SUBJECTS = "(others)";
+const MAX_TEXT = 2000;
+const MAX_DETAILS = 16 * 1024;
+
+interface Raised {
+  readonly record: AlertRecord;
+  readonly until: number;
+  /** Of the stored alert, which may be another replica's. Absent until the store has it. */
+  id?: string;
+  /** Not yet counted in the store. */
+  repeats: number;
+  lastAt: number;
+}
+
+export type AlertListener = (alert: AlertRecord) => unknown;
+
+/** De-duplicates alerts, across replicas too, then stores, logs and announces them. */
+export class AlertHub {
+  readonly #raised = new Map<AlertType, Map<string, Raised>>();
+  readonly #pending = new Set<Promise<void>>();
+
+  constructor(
+    private readonly entries: EntryStore,
+    private readonly log: Logger,
+    private readonly listeners: readonly AlertListener[],
+  ) {}
+
+  raise(alert: Alert): void {
+    const now = Date.now();
+    const ofType = this.#raised.get(alert.type) ?? new Map<string, Raised>();
+    this.#raised.set(alert.type, ofType);
+    let subject = cut(alert.subject);
+    if (!ofType.has(subject) && ofType.size >= SUBJECTS_PER_TYPE) subject = OTHER_SUBJECTS;
+    const earlier = ofType.get(subject);
+    if (earlier) {
+      earlier.repeats++;
+      earlier.lastAt = now;
+      return;
+    }
+    const record = newAlertRecord(bounded(alert, subject), now);
+    const raised: Raised = { record, until: now + WINDOW_MS, repeats: 0, lastAt: now };
+    ofType.set(subject, raised);
+    const pending = this.#publish(raised).finally(() => this.#pending.delete(pending));
+    this.#pending.add(pending);
+  }
+
+  /** Stores the counts of repeats, and any alert that met a store which was away. */
+  async flush(): Promise<void> {
+    await Promise.all(this.#pending);
+    for (const ofType of this.#raised.values()) {
+      for (const [subject, raised] of [...ofType]) {
+        if (this.#pending.size > 0) await Promise.all(this.#pending);
+        const id = raised.id ?? (await this.#store(raised));
+        const { repeats } = raised;
+        if (repeats > 0) await countRepeats(this.entries, id, repeats, raised.lastAt);
+        raised.repeats -= repeats;
+        if (raised.until <= Date.now()) ofType.delete(subject);
+      }
+    }
+  }
+
+  async #store(raised: Raised): Promise<string> {
+    raised.id = await storeAlert(this.entries, raised.record, raised.until);
+    if (raised.id !== raised.record.id) raised.repeats++;
+    return raised.id;
+  }
+
+  async #publish(raised: Raised): Promise<void> {
+    const { record } = raised;
+    // The answer to the request that caused it leaves first.
+    await new Promise(setImmediate);
+    try {
+      if ((await this.#store(raised)) !== record.id) return;
+    } catch (err) {
+      this.log.error({ err }, "An alert could not be stored yet");
+    }
+    const { message, ...alert } = record;
+    this.log.warn({ alert }, message);
+    for (const listener of this.listeners) {
+      (async () => listener(record))().catch((err) => this.log.error({ err }, "An alert could not be delivered"));
+    }
+  }
+}
+
+function bounded({ type, message, action, details }: Alert, subject: string): Alert {
+  const fits = details === undefined || JSON.stringify(details).length <= MAX_DETAILS;
+  return { type, subject, message: cut(message), action: cut(action), details: fits ? details : { too_large: true } };
+}
+
+function cut(text: string): string {
+  return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text;
+}

@@ -1,0 +1,56 @@
+// A chain cannot show that its own end is missing. A checkpoint, kept outside the database, says where each one ended.
+
+import type { KeyObject } from "node:crypto";
+import { CompactSign } from "jose/jws/compact/sign";
+import type { Logger } from "pino";
+import type { ChainHead } from "../store/audit-chain.js";
+import type { AuditStore } from "../store/audit-contract.js";
+
+export const CHECKPOINT_TYPE = "legate-audit-checkpoint";
+
+/** What a checkpoint signs. */
+export interface Checkpoint {
+  ts: string;
+  /** The number and the MAC of each writer's last record. */
+  writers: Record<string, [seq: number, mac: string]>;
+}
+
+export interface CheckpointOptions {
+  /** How often a checkpoint is made while records are being added. A minute by default. */
+  checkpointMs?: number;
+  /** Takes each checkpoint, a compact JWS, in place of the log. */
+  onCheckpoint?: (checkpoint: string) => unknown;
+}
+
+export type CheckpointKey = () => Promise<{ kid: string; privateKey: KeyObject }>;
+
+export async function signCheckpoint(heads: readonly ChainHead[], key: CheckpointKey): Promise<string> {
+  const writers: Checkpoint["writers"] = Object.fromEntries(heads.map(({ writer, seq, mac }) => [writer, [seq, mac]]));
+  const checkpoint: Checkpoint = { ts: new Date().toISOString(), writers };
+  const { kid, privateKey } = await key();
+  return new CompactSign(Buffer.from(JSON.stringify(checkpoint)))
+    .setProtectedHeader({ typ: CHECKPOINT_TYPE, alg: "ES256", kid })
+    .sign(privateKey);
+}
+
+export class Checkpointer {
+  #last = "[]";
+
+  constructor(
+    private readonly audit: AuditStore,
+    private readonly key: CheckpointKey,
+    private readonly log: Logger,
+    private readonly deliver?: CheckpointOptions["onCheckpoint"],
+  ) {}
+
+  /** Does nothing if no chain has moved since the last one. */
+  async publish(): Promise<void> {
+    const heads = await this.audit.heads();
+    const state = JSON.stringify(heads);
+    if (state === this.#last) return;
+    const checkpoint = await signCheckpoint(heads, this.key);
+    if (this.deliver) await this.deliver(checkpoint);
+    else this.log.info({ checkpoint, writers: heads.length }, "Audit checkpoint");
+    this.#last = state;
+  }
+}

@@ -1,0 +1,42 @@
+import { compactVerify, createLocalJWKSet, type JSONWebKeySet } from "jose";
+import { CHECKPOINT_TYPE, type Checkpoint } from "./checkpoint.js";
+
+/** The longest start of a header whose base64 does not depend on what follows. */
+const OPENING = `{"typ":"${CHECKPOINT_TYPE}"`;
+const PREFIX = Buffer.from(OPENING.slice(0, OPENING.length - (OPENING.length % 3))).toString("base64url");
+const CHECKPOINTS = new RegExp(`${PREFIX}[\\w.-]*`, "g");
+
+/** What a set of checkpoints vouches for. */
+export interface Witness {
+  /** By writer, the MAC that the record of each number had. */
+  macs: Map<string, Map<number, string>>;
+  accepted: number;
+  /** Altered, cut short, or signed by a key that is not in the set. */
+  rejected: number;
+  /** The time of the latest one. */
+  latest?: string;
+}
+
+/** Finds checkpoints anywhere in the lines, so a log in any format will do. */
+export async function readCheckpoints(lines: AsyncIterable<string> | string[], jwks: JSONWebKeySet): Promise<Witness> {
+  const keys = createLocalJWKSet(jwks);
+  const witness: Witness = { macs: new Map(), accepted: 0, rejected: 0 };
+  for await (const line of lines) {
+    for (const [jws] of line.matchAll(CHECKPOINTS)) {
+      const verified = await compactVerify(jws, keys, { algorithms: ["ES256"] }).catch(() => undefined);
+      if (verified) note(witness, JSON.parse(Buffer.from(verified.payload).toString()));
+      else witness.rejected++;
+    }
+  }
+  return witness;
+}
+
+function note(witness: Witness, { ts, writers }: Checkpoint): void {
+  witness.accepted++;
+  if (!witness.latest || ts > witness.latest) witness.latest = ts;
+  for (const [writer, [seq, mac]] of Object.entries(writers)) {
+    const macs = witness.macs.get(writer) ?? new Map<number, string>();
+    // Two that disagree on one record cannot both be right, and no record has an empty MAC.
+    witness.macs.set(writer, macs.set(seq, (macs.get(seq) ?? mac) === mac ? mac : ""));
+  }
+}
