@@ -36,8 +36,9 @@ async function runWorkloads(bench: Bench, names: readonly string[]): Promise<voi
     }
   }
   console.log(`Node ${process.version} on ${cpus().length} x ${cpus()[0]?.model}; ${bench.pinning.description}.`);
-  if (bench.settings === QUICK) console.log("A quick run: one short, cold run of each workload at a small size.");
-  console.log(`\n${markdownTable(rows)}`);
+  if (bench.settings === QUICK)
+    console.log("A quick run: one short, cold run of each workload at a small size, so no goal is judged.");
+  console.log(`\n${markdownTable(bench.settings === QUICK ? rows.map((row) => ({ ...row, goal: undefined })) : rows)}`);
   if (failed.length === 0) return;
   console.log(`\nFailed: ${failed.join(", ")}`);
   process.exitCode = 1;

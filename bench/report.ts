@@ -28,7 +28,7 @@ function cells({ name, unit, legate, baseline, ratio = "rate", goal }: Row): str
   const measured = share !== undefined && ratio === "speedup" ? 1 / share : share;
   const atMost = ratio === "cost";
   const judged = goal !== undefined && measured !== undefined;
-  const met = judged && (atMost ? measured <= goal : measured >= goal);
+  const met = judged && measured > 0 && (atMost ? measured <= goal : measured >= goal);
   const value = (figure?: Figure): string => show(figure?.value, unit) + (isSaturated(figure) ? " †" : "");
   const both = (field: "cpuMicros" | "p99Ms"): string =>
     [show(legate[field]), show(baseline?.[field])].filter(Boolean).join(" / ");

@@ -3,7 +3,13 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AgentCard, type Artifact, type Part, TaskState, type TaskStatus } from "@a2a-js/sdk";
-import { AgentEvent, type AgentExecutor, DefaultRequestHandler, type TaskStore } from "@a2a-js/sdk/server";
+import {
+  AgentEvent,
+  type AgentExecutor,
+  DefaultRequestHandler,
+  type PushNotificationStore,
+  type TaskStore,
+} from "@a2a-js/sdk/server";
 
 function status(state: TaskState): TaskStatus {
   return { state, message: undefined, timestamp: new Date().toISOString() };
@@ -41,7 +47,12 @@ const executor: AgentExecutor = {
   cancelTask: () => Promise.reject(new Error("No workload cancels a task")),
 };
 
-export function scriptedHandler(store: TaskStore, port: string, grpcPort = ""): DefaultRequestHandler {
+export function scriptedHandler(
+  store: TaskStore,
+  port: string,
+  grpcPort = "",
+  pushStore?: PushNotificationStore,
+): DefaultRequestHandler {
   const jsonRpc = { url: `http://127.0.0.1:${port}/`, protocolBinding: "JSONRPC", protocolVersion: "1.0" };
   const grpc = { url: `127.0.0.1:${grpcPort}`, protocolBinding: "GRPC", protocolVersion: "1.0" };
   const card = AgentCard.fromJSON({
@@ -49,10 +60,10 @@ export function scriptedHandler(store: TaskStore, port: string, grpcPort = ""): 
     description: "Does what its first text part says",
     version: "1.0.0",
     supportedInterfaces: grpcPort ? [jsonRpc, grpc] : [jsonRpc],
-    capabilities: { streaming: true },
+    capabilities: { streaming: true, pushNotifications: pushStore !== undefined },
     defaultInputModes: ["text/plain"],
     defaultOutputModes: ["text/plain"],
     skills: [{ id: "script", name: "Script", description: "Follows the script", tags: ["benchmark"] }],
   });
-  return new DefaultRequestHandler(card, store, executor);
+  return new DefaultRequestHandler(card, store, executor, undefined, pushStore);
 }

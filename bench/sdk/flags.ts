@@ -10,6 +10,7 @@ export const { values: flags } = parseArgs({
     issuer: text,
     audience: text,
     store: text,
+    "webhook-allow": text,
     synchronous: { type: "string", default: "FULL" },
   },
 });
