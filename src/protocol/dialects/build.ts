@@ -21,7 +21,7 @@ export type Codecs = { readonly [Name in OperationName]?: Codec<Name> };
 export function buildDialect(
   version: Version,
   routes: readonly Route[],
-  encodeEvent: Dialect["encodeEvent"],
+  eventEncoder: Dialect["eventEncoder"],
   codecs: Codecs,
 ): Dialect {
   function codecOf<Name extends OperationName>(operation: Name): Codec<Name> {
@@ -38,7 +38,7 @@ export function buildDialect(
       Object.entries(codecs).flatMap(([name, { method }]) => (method ? [[name, method]] : [])),
     ),
     routes,
-    encodeEvent,
+    eventEncoder,
     decodeRequest(operation, given) {
       if (!isObject(given)) return { params: given };
       const { decodeRequest, alias } = codecOf(operation);

@@ -14,9 +14,15 @@ export interface Route {
 export interface DecodedRequest {
   /** In the shape of 1.0, but not yet validated. */
   params: unknown;
-  /** The name that a preview client chose for its task. It is an alias within the caller's own tasks. */
+  /**
+   * The name that a preview client chose for its task. It is an alias within the caller's own tasks.
+   * Outside a send, a name that is no alias is taken as an id, since 0.3 shares these methods with the preview.
+   */
   alias?: string;
 }
+
+/** Gives the dialect's events for one of ours, at least one. `final` is true for the last event of a stream. */
+export type EventEncoder = (event: StreamResponse, final: boolean) => unknown[];
 
 /** One JSON spelling of the protocol, as a codec to and from 1.0. It holds no policy and validates nothing. */
 export interface Dialect {
@@ -28,8 +34,8 @@ export interface Dialect {
 
   decodeRequest(operation: OperationName, params: unknown): DecodedRequest;
   encodeResult<Name extends UnaryOperation>(operation: Name, result: ResultOf<Name>, alias?: string): unknown;
-  /** `final` is true for the last event of a stream. Undefined means that the dialect has no such event. */
-  encodeEvent(event: StreamResponse, final: boolean, alias?: string): unknown;
+  /** One for each stream, since an event's spelling may depend on those before it. */
+  eventEncoder(alias?: string): EventEncoder;
 
   encodeRequest<Name extends OperationName>(operation: Name, request: RequestOf<Name>): unknown;
   /** A result, or one event of a stream, in the shape of 1.0 but not yet validated. */

@@ -1,14 +1,16 @@
 import type { Binding } from "../card-types.js";
 import { A2AError } from "../errors.js";
 import type { Dialect, Version } from "./dialect.js";
+import { preview } from "./preview.js";
 import { v1 } from "./v1.js";
 import { v03 } from "./v03.js";
+import { v03Grpc, v03Rest } from "./v03-proto.js";
 
 /** Each binding's dialects, newest first. Those of gRPC give the ProtoJSON of its messages. */
 export const DIALECTS: Readonly<Record<Binding, readonly Dialect[]>> = {
-  JSONRPC: [v1, v03],
-  "HTTP+JSON": [v1],
-  GRPC: [v1],
+  JSONRPC: [v1, v03, preview],
+  "HTTP+JSON": [v1, v03Rest],
+  GRPC: [v1, v03Grpc],
 };
 
 const VERSIONS: ReadonlyMap<string, Version> = new Map([

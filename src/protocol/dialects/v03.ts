@@ -143,7 +143,7 @@ const configRequest = {
     }),
 };
 
-export const v03: Dialect = buildDialect("0.3", [], encodeEvent, {
+export const v03: Dialect = buildDialect("0.3", [], () => (event, final) => [encodeEvent(event, final)], {
   SendMessage: { method: "message/send", ...send, encodeResult: (result) => encodeEvent(result) },
   SendStreamingMessage: { method: "message/stream", ...send },
   GetTask: { method: "tasks/get", ...ofTask },

@@ -24,7 +24,7 @@ export const v1: Dialect = {
   ],
   decodeRequest: (_operation, params) => ({ params }),
   encodeResult: (_operation, result) => result,
-  encodeEvent: (event) => event,
+  eventEncoder: () => (event) => [event],
   encodeRequest: (_operation, request) => request,
   decodeResult: (_operation, result) => result,
 };

@@ -2,6 +2,7 @@
 
 import type { Dialect } from "../../protocol/dialects/dialect.js";
 import { DIALECTS, parseVersion, versionNotSupported } from "../../protocol/dialects/index.js";
+import { unversioned } from "../../protocol/dialects/unversioned.js";
 import { v1 } from "../../protocol/dialects/v1.js";
 import { v03 } from "../../protocol/dialects/v03.js";
 import { A2AError } from "../../protocol/errors.js";
@@ -30,7 +31,7 @@ function methodsOf(...dialects: Dialect[]): Methods {
 const BY_VERSION = new Map(DIALECTS.JSONRPC.map((dialect) => [dialect.version, methodsOf(dialect)]));
 
 /** No version means 0.3, unless the name exists only in another dialect. */
-const UNVERSIONED = methodsOf(...DIALECTS.JSONRPC, v03);
+const UNVERSIONED = methodsOf(...DIALECTS.JSONRPC, unversioned);
 
 function invalid(reason: string): A2AError {
   return new A2AError("INVALID_REQUEST", `Invalid JSON-RPC request: ${reason}`);

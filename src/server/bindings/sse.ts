@@ -1,9 +1,11 @@
 import type { EventBatch, EventStream } from "../../engine/event-stream.js";
-import type { Dialect } from "../../protocol/dialects/dialect.js";
+import type { Dialect, EventEncoder } from "../../protocol/dialects/dialect.js";
 import type { A2AError } from "../../protocol/errors.js";
 import type { Site } from "../exchange.js";
 import type { HttpPort } from "./http-port.js";
 import { unexpected } from "./unexpected.js";
+
+const NONE: readonly unknown[] = [];
 
 interface Envelope {
   readonly dialect: Dialect;
@@ -13,17 +15,15 @@ interface Envelope {
   refuse(error: A2AError): void;
 }
 
-/** JSON has no raw line breaks, so an event's data is always one line. */
-function frame({ events, final }: EventBatch, envelope: Envelope): string {
-  const { dialect, alias } = envelope;
+/** JSON has no raw line breaks, so an event's data is always one line. Without `encode` it goes out as it was stored. */
+function frame({ events, final }: EventBatch, envelope: Envelope, encode: EventEncoder | undefined): string {
   let text = "";
   for (const event of events) {
-    let json: string | undefined = event.json;
-    if (dialect.version !== "1.0") {
-      json = JSON.stringify(dialect.encodeEvent(JSON.parse(json), final && event === events.at(-1), alias));
-    }
-    if (json === undefined) continue;
-    text += `${event.seq === undefined ? "" : `id: ${event.seq}\n`}data: ${envelope.wrap(json)}\n\n`;
+    const encoded = encode?.(JSON.parse(event.json), final && event === events.at(-1));
+    // Where one event becomes several, the id goes with the last: a reader that has the id has all of them.
+    for (const earlier of encoded?.slice(0, -1) ?? NONE) text += `data: ${envelope.wrap(JSON.stringify(earlier))}\n\n`;
+    if (event.seq !== undefined) text += `id: ${event.seq}\n`;
+    text += `data: ${envelope.wrap(encoded ? JSON.stringify(encoded.at(-1)) : event.json)}\n\n`;
   }
   return text;
 }
@@ -33,6 +33,8 @@ function frame({ events, final }: EventBatch, envelope: Envelope): string {
  * so that an error before then is an ordinary error response.
  */
 export async function sendEvents(stream: EventStream, port: HttpPort, envelope: Envelope, site: Site): Promise<void> {
+  const { dialect, alias } = envelope;
+  const encode = dialect.version === "1.0" ? undefined : dialect.eventEncoder(alias);
   let opened = false;
   let behind = false;
   const open = (): void => {
@@ -57,7 +59,7 @@ export async function sendEvents(stream: EventStream, port: HttpPort, envelope: 
   }, site.limits.heartbeatMs);
   /** Its own function, so that a waiting stream holds no batch. True after the last one. */
   const send = (batch: EventBatch | undefined): boolean | Promise<boolean> => {
-    const text = batch ? frame(batch, envelope) : "";
+    const text = batch ? frame(batch, envelope, encode) : "";
     open();
     if (!batch || batch.final) {
       port.end(text);
