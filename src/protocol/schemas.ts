@@ -24,10 +24,13 @@ const metadata = protoStruct.optional();
 const strings = protoList(z.string()).optional();
 
 /** Either base64 alphabet, padded or not. Line breaks are allowed, as the `base64` command writes them. */
-const bytes = z
-  .string()
-  .refine((raw) => /^[\w+/\r\n-]*(={1,2}[\r\n]*)?$/.test(raw), "expected base64")
-  .overwrite((raw) => (raw.length % 4 || /[_\r\n-]/.test(raw) ? Buffer.from(raw, "base64").toString("base64") : raw));
+const bytes = z.string().transform((raw, context) => {
+  if (raw.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(raw)) return raw;
+  const digits = raw.replace(/[\r\n]/g, "").replace(/={1,2}$/, "");
+  if (digits.length % 4 !== 1 && /^[\w+/-]*$/.test(digits)) return Buffer.from(digits, "base64").toString("base64");
+  context.issues.push({ code: "custom", message: "expected base64", input: raw });
+  return z.NEVER;
+});
 
 /** A protobuf `oneof`: exactly one of `names` is set. */
 function oneOf<Result>(schema: z.ZodType<object>, names: readonly string[]): z.ZodType<Result> {

@@ -6,7 +6,7 @@ import type { AgentCard, AgentExtension } from "../protocol/card-types.js";
 import type { OperationName } from "../protocol/operations.js";
 import type { Message } from "../protocol/types.js";
 import type { StoreProvider } from "../store/contract.js";
-import { checkDefinition } from "./check-definition.js";
+import { checkDefinition } from "./check-settings.js";
 import type { PushOptions } from "./push.js";
 
 export interface PolicyQuestion {

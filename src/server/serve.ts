@@ -4,6 +4,7 @@ import { badConfiguration } from "../protocol/errors.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { isLoopbackHost } from "../protocol/loopback.js";
 import { type Listener, listen } from "./bindings/listen.js";
+import { checkOptions } from "./check-settings.js";
 import type { Agent } from "./define-agent.js";
 import { DEFAULT_LIMITS } from "./limits.js";
 import { plainHttp, publicUrl } from "./public-url.js";
@@ -27,11 +28,13 @@ export interface Server {
   readonly url: string;
   readonly port: number;
   readonly grpcPort: number | undefined;
+  readonly metricsUrl: string | undefined;
   /** Stops listening, lets running turns finish for up to `limits.shutdownMs`, and closes the store. */
   close(): Promise<void>;
 }
 
 export async function serve(agents: Agent | readonly Agent[], options: ServeOptions = {}): Promise<Server> {
+  checkOptions(options);
   const { host = "127.0.0.1", tls, grpcPort } = options;
   const given =
     options.url === undefined ? undefined : new URL(publicUrl(options.url, options.dangerouslyAllowPlainHttp));
@@ -59,7 +62,13 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   }
   site.log.info({ url: site.url }, "Serving");
   let closing: Promise<void> | undefined;
-  return { url: site.url, port: listener.port, grpcPort: listener.grpcPort, close: () => (closing ??= close()) };
+  return {
+    url: site.url,
+    port: listener.port,
+    grpcPort: listener.grpcPort,
+    metricsUrl: site.metricsUrl,
+    close: () => (closing ??= close()),
+  };
 }
 
 function checkExposure(host: string, url: URL | undefined, { tls, dangerouslyAllowPlainHttp }: ServeOptions): void {

@@ -9,7 +9,7 @@ import { resolveLimits } from "../protocol/limits.js";
 import type { StoreProvider } from "../store/contract.js";
 import { sqlite } from "../store/providers.js";
 import { scopesOf } from "./access.js";
-import { checkDefinition } from "./check-definition.js";
+import { checkDefinition, checkOptions } from "./check-settings.js";
 import type { Agent } from "./define-agent.js";
 import type { Endpoint, Resource, Site } from "./exchange.js";
 import { agentIdOf, HostedAgent } from "./hosted-agent.js";
@@ -76,6 +76,10 @@ export class OpenSite implements Site {
     return this.#agents.some(({ hosting }) => hosting.authenticator.wantsClientCertificate);
   }
 
+  get metricsUrl(): string | undefined {
+    return this.#agents[0]?.hosting.observer.metricsUrl;
+  }
+
   async start(): Promise<void> {
     for (const agent of this.#agents) await agent.start();
   }
@@ -118,6 +122,7 @@ export class OpenSite implements Site {
 
 /** Opens agents for an existing app: pass the site to one of the adapters. */
 export async function openSite(agents: Agent | readonly Agent[], options: SiteOptions): Promise<OpenSite> {
+  checkOptions(options);
   const site = await OpenSite.prepare(agents, options);
   await site.start().catch(async (error) => {
     await site.close();

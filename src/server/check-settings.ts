@@ -6,6 +6,7 @@ import { badConfiguration, describeViolations } from "../protocol/errors.js";
 import { OPERATIONS } from "../protocol/operations.js";
 import { toViolations } from "../protocol/proto-json.js";
 import type { Agent } from "./define-agent.js";
+import type { ServeOptions } from "./serve.js";
 
 const text = z.string().min(1);
 const texts = z.array(text).optional();
@@ -15,6 +16,7 @@ const callback = z.custom((value) => typeof value === "function", "expected a fu
 const having = (member: string, expected: string): z.ZodType =>
   z.custom((value) => (value as Record<string, unknown> | undefined)?.[member] !== undefined, expected);
 const auth = having("alternatives", "expected jwt({ issuer, audience }), localIssuer() or another scheme");
+const store = having("open", "expected sqlite(path) or postgres(url)").optional();
 const scopes = z.array(z.string().regex(/^[!#-[\]-~]+$/, "a scope has no spaces, quotes or backslashes")).optional();
 const modes = z
   .array(z.string().regex(/^[^\s/]+\/[^\s/]/, "expected a media type such as text/plain"))
@@ -51,7 +53,7 @@ const agentSchema = z.strictObject({
   documentationUrl: z.url().optional(),
   iconUrl: z.url().optional(),
   auth,
-  store: having("open", "expected sqlite(path) or postgres(url)").optional(),
+  store,
   skills: z
     .record(text, skillSchema)
     .refine((skills) => Object.values(skills).some(({ extended }) => !extended), "needs a skill for the public card"),
@@ -75,8 +77,36 @@ const agentSchema = z.strictObject({
     .optional(),
 } satisfies Record<keyof Agent, z.ZodType>);
 
+const port = z.int().min(0).max(65_535).optional();
+
+/** Each feature checks what is inside its own option. */
+const optionsSchema = z.strictObject({
+  url: other,
+  port,
+  host: text.optional(),
+  grpcPort: port,
+  grpcUrl: text.optional(),
+  tls: other,
+  store,
+  dataDir: text.optional(),
+  limits: other,
+  cors: texts,
+  log: having("child", "expected a pino logger").optional(),
+  alerts: other,
+  audit: other,
+  metrics: other,
+  dangerouslyAllowPlainHttp: flag,
+} satisfies Record<keyof ServeOptions, z.ZodType>);
+
+export function checkOptions(options: ServeOptions): void {
+  checkSettings(optionsSchema, options, "The server's options are invalid.");
+}
+
 export function checkDefinition(definition: Agent): void {
-  const { error } = agentSchema.safeParse(definition);
-  if (error)
-    throw badConfiguration(`The agent's definition is invalid. ${describeViolations(toViolations(error.issues))}`);
+  checkSettings(agentSchema, definition, "The agent's definition is invalid.");
+}
+
+function checkSettings(schema: z.ZodType, settings: unknown, lead: string): void {
+  const { error } = schema.safeParse(settings);
+  if (error) throw badConfiguration(`${lead} ${describeViolations(toViolations(error.issues))}`);
 }
