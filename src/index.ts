@@ -6,6 +6,9 @@ export type { StepFunction, StepOptions } from "./engine/steps.js";
 export type { StatusOptions, TaskContext } from "./engine/task-context.js";
 export { allOf, anyOf, dangerouslyAllowAnyone } from "./identity/auth.js";
 export type { Auth, Caller } from "./identity/contract.js";
+export { apiKeys } from "./identity/schemes/api-keys.js";
+export { basicAuth, hashPassword } from "./identity/schemes/basic.js";
+export { introspection } from "./identity/schemes/introspection.js";
 export { type JwtOptions, jwt } from "./identity/schemes/jwt.js";
 export {
   type LocalIssuerOptions,
@@ -13,6 +16,9 @@ export {
   localIssuer,
   mintLocalToken,
 } from "./identity/schemes/local-issuer.js";
+export { mutualTls } from "./identity/schemes/mutual-tls.js";
+export { auth0, entra, keycloak, okta } from "./identity/schemes/presets.js";
+export { spiffeJwt, spiffeX509 } from "./identity/schemes/spiffe.js";
 export type * from "./protocol/card-types.js";
 export { A2AError, type ErrorCode } from "./protocol/errors.js";
 export { SKILL_EXTENSION } from "./protocol/extensions.js";

@@ -1,6 +1,6 @@
 import type { Caller } from "../identity/contract.js";
 import type { Dialect } from "../protocol/dialects/dialect.js";
-import { A2AError, taskNotFound } from "../protocol/errors.js";
+import { A2AError } from "../protocol/errors.js";
 import type { OperationName } from "../protocol/operations.js";
 import type { Owner } from "../store/contract.js";
 import type { Hop } from "./hop.js";
@@ -24,7 +24,8 @@ export async function taskIdOf({ agent, owner, alias, hop }: Admitted, id: strin
   hop.audit.task_id = id;
   if (alias === undefined) return id;
   const row = await agent.hosting.store.tasks.findByAlias(owner, alias);
-  if (!row) throw taskNotFound(alias);
+  // A request that names no version may be of 0.3, where this is the id itself.
+  if (!row) return id;
   hop.audit.task_id = row.id;
   return row.id;
 }

@@ -59,16 +59,19 @@ export function checkedCard(card: AgentCard, url: string): AgentCard {
 }
 
 function interfacesOf({ tenant }: Agent, { url, grpcUrl }: CardFacts): AgentInterface[] {
-  // REST paths are appended to this URL, and some clients do not remove its slash first.
-  const rest = url.slice(0, -1);
-  const urls: [Binding, string | undefined][] = [
-    ["JSONRPC", url],
-    ["HTTP+JSON", rest],
-    ["GRPC", grpcUrl],
-  ];
-  return ["1.0", "0.3"].flatMap((protocolVersion) =>
-    urls.flatMap(([protocolBinding, at]) => (at ? { url: at, protocolBinding, protocolVersion, tenant } : [])),
-  );
+  const at = (protocolVersion: string, base: string, grpc?: string, field?: string): AgentInterface[] => {
+    // REST paths are appended to their URL, and some clients do not remove its slash first.
+    const urls: [Binding, string | undefined][] = [
+      ["JSONRPC", base],
+      ["HTTP+JSON", base.slice(0, -1)],
+      ["GRPC", grpc],
+    ];
+    return urls.flatMap(([protocolBinding, url]) =>
+      url ? { url, protocolBinding, protocolVersion, tenant: field } : [],
+    );
+  };
+  // 0.3 has no tenant field, so its tenant goes into the path.
+  return [...at("1.0", url, grpcUrl, tenant), ...(tenant ? at("0.3", `${url}${tenant}/`) : at("0.3", url, grpcUrl))];
 }
 
 function skillEntry(id: string, skill: Skill, agent: Agent, { authenticator, sendScopes }: CardFacts): AgentSkill {

@@ -7,7 +7,7 @@ const NONE: readonly string[] = [];
 /** The card's extensions that the caller asked for. Unknown ones are ignored (specification 4.6.3). */
 export function activateExtensions(card: AgentCard, exchange: Exchange): readonly string[] {
   const declared = card.capabilities.extensions ?? [];
-  const header = exchange.header("a2a-extensions") ?? exchange.header("x-a2a-extensions");
+  const header = exchange.header("a2a-extensions");
   const asked = header ? header.split(",").map((uri) => uri.trim()) : NONE;
   const missing = declared.find(({ uri, required }) => required && !asked.includes(uri))?.uri;
   if (missing) {
