@@ -18,7 +18,7 @@ export interface BindingOptions {
 export interface TokenCheck {
   /** A quick look, for a token that is not in the cache. It refuses one that is another scheme's. */
   foreign(token: string): Refusal | undefined;
-  verify(token: string): Promise<Verified | Refusal>;
+  verify(token: string, request: Presented): Promise<Verified | Refusal>;
 }
 
 const MAX_TOKEN_LENGTH = 16_000;
@@ -70,7 +70,7 @@ export function tokenVerifier(
       return (
         check.foreign(token) ??
         cache
-          .check(token, () => check.verify(token))
+          .check(token, () => check.verify(token, request))
           .then((result) => (result instanceof Refusal ? result : bound(result, request, again, proved)))
       );
     },

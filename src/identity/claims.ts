@@ -4,51 +4,49 @@ import { Refusal } from "./verifier.js";
 
 export type Claims = Readonly<Record<string, unknown>>;
 
-/** Which claims say who the caller is. */
-export interface ClaimNames {
-  subject: string;
-  tenant: string;
-  /** The first that is present. `act.sub` comes before all of them. */
-  client: readonly string[];
-  /** All that are present, each a list or a space-separated string. */
-  scopes: readonly string[];
+/** Which claims say who the caller is. Of a list of names, the first that the token has counts. */
+export interface ClaimRules {
+  /** `sub` by default. */
+  subject?: readonly string[];
+  /** `tenant` by default. An object gives one tenant to all of the issuer's callers. */
+  tenant?: readonly string[] | { fixed: string };
+  /** `client_id` and `azp` by default. `act.sub` comes before all of them. */
+  client?: readonly string[];
+  /** `scope` and `scp` by default. All count, each a list or a space-separated string. */
+  scopes?: readonly string[];
+  /** A token that lacks one of these is refused. */
+  required?: readonly string[];
 }
 
-export function claimNames({
-  subject = "sub",
-  tenant = "tenant",
-  client = ["client_id", "azp"],
-  scopes = ["scope", "scp"],
-}: Partial<ClaimNames> = {}): ClaimNames {
-  return { subject, tenant, client, scopes };
-}
+const ID_TOKEN = new Refusal("id_token", "An ID token is not an access token");
 
 /** An issuer that signs ID tokens and access tokens alike tells them apart only by their claims. */
-export function isIdToken(claims: Claims): boolean {
+function isIdToken(claims: Claims): boolean {
   if (claims.typ === "ID" || claims.token_use === "id" || "at_hash" in claims || "c_hash" in claims) return true;
   return "nonce" in claims && !("scope" in claims || "scp" in claims);
 }
 
-/**
- * A claim that is part of the owner and has the wrong type refuses the token: dropping it would put the caller
- * together with all those who have none.
- */
 export function callerFrom(
   claims: Claims,
-  names: ClaimNames,
+  rules: ClaimRules,
   known: Pick<Caller, "issuer" | "schemes" | "expiresAt">,
 ): Caller | Refusal {
-  const subject = identifier(claims[names.subject]);
-  if (!subject) return badClaim(names.subject);
-  const tenant = identifier(claims[names.tenant]);
-  if (tenant === null) return badClaim(names.tenant);
-  const clientClaim = claims.act === undefined ? names.client.find((name) => claims[name] !== undefined) : "act";
-  // Only the outermost actor counts. Those nested in it are history (RFC 8693, 4.1).
-  const actor = clientClaim === "act" ? ((claims.act as Claims | null)?.sub ?? "") : undefined;
-  const client = clientClaim && identifier(actor ?? claims[clientClaim]);
-  if (client === null) return badClaim(clientClaim as string);
+  if (isIdToken(claims)) return ID_TOKEN;
+  const absent = rules.required?.find((name) => claims[name] === undefined);
+  if (absent) return badClaim(absent);
 
-  const scopes = names.scopes.flatMap((name) => {
+  const subject = identifier(claims, rules.subject ?? ["sub"]) ?? badClaim(rules.subject?.[0] ?? "sub");
+  if (subject instanceof Refusal) return subject;
+  const tenantRule = rules.tenant ?? ["tenant"];
+  const tenant = "fixed" in tenantRule ? tenantRule.fixed : identifier(claims, tenantRule);
+  if (tenant instanceof Refusal) return tenant;
+  // Only the outermost actor counts. Those nested in it are history (RFC 8693, 4.1).
+  const client = claims.act
+    ? identifier({ act: (claims.act as Claims).sub ?? "" }, ["act"])
+    : identifier(claims, rules.client ?? ["client_id", "azp"]);
+  if (client instanceof Refusal) return client;
+
+  const scopes = (rules.scopes ?? ["scope", "scp"]).flatMap((name) => {
     const value = claims[name];
     return typeof value === "string" ? value.split(" ") : Array.isArray(value) ? value : [];
   });
@@ -64,12 +62,14 @@ export function callerFrom(
   });
 }
 
-/** Undefined if it is absent, and null if it is of no use. */
-function identifier(value: unknown): string | undefined | null {
-  if (value === undefined || value === null) return undefined;
+/** A claim of no use refuses the token: dropping it would put the caller together with all those who have none. */
+function identifier(claims: Claims, names: readonly string[]): string | undefined | Refusal {
+  const name = names.find((candidate) => claims[candidate] !== undefined && claims[candidate] !== null);
+  if (name === undefined) return undefined;
+  const value = claims[name];
   if (Number.isSafeInteger(value)) return String(value);
   // A lone surrogate turns into U+FFFD in UTF-8, which would make two identifiers one.
-  return typeof value === "string" && value !== "" && !/\p{Surrogate}/u.test(value) ? value : null;
+  return typeof value === "string" && value !== "" && !/\p{Surrogate}/u.test(value) ? value : badClaim(name);
 }
 
 /** A cached caller serves many requests, so no handler may change it. */
@@ -77,5 +77,3 @@ export function frozen<T extends object>(value: T): T {
   for (const inner of Object.values(value)) if (typeof inner === "object" && inner !== null) frozen(inner);
   return Object.freeze(value);
 }
-
-export const ID_TOKEN = new Refusal("id_token", "An ID token is not an access token");

@@ -1,12 +1,7 @@
+import type { AuthorizationServer } from "oauth4webapi";
 import { httpRequest } from "../net/http.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { isLoopbackHost } from "../protocol/loopback.js";
-
-/** RFC 8414, 2. */
-export interface IssuerMetadata {
-  issuer: string;
-  [member: string]: string | string[] | boolean | object | undefined;
-}
 
 /** Whoever can tamper with the way to an issuer can be anyone, so plain HTTP is for loopback only. */
 export function issuerUrl(value: string, setting: string): URL {
@@ -23,7 +18,7 @@ export function openIdConfigurationUrl(issuer: string): string {
 }
 
 /** Tries OpenID Connect's place, and then RFC 8414's. */
-export async function discoverIssuer(issuer: string): Promise<IssuerMetadata> {
+export async function discoverIssuer(issuer: string): Promise<AuthorizationServer> {
   const { origin, pathname } = new URL(issuer);
   const url = openIdConfigurationUrl(issuer);
   const text = await getText(url).catch((error: unknown) =>
@@ -31,7 +26,7 @@ export async function discoverIssuer(issuer: string): Promise<IssuerMetadata> {
       ? getText(`${origin}/.well-known/oauth-authorization-server${pathname.replace(/\/$/, "")}`)
       : Promise.reject(error),
   );
-  const metadata = JSON.parse(text) as IssuerMetadata;
+  const metadata = JSON.parse(text) as AuthorizationServer;
   if (metadata.issuer === issuer) return metadata;
   throw badConfiguration(
     `${url} says that the issuer is ${JSON.stringify(metadata.issuer)}, not "${issuer}". Use that.`,
@@ -39,7 +34,7 @@ export async function discoverIssuer(issuer: string): Promise<IssuerMetadata> {
 }
 
 /** An issuer on https cannot send us to plain HTTP, not even on loopback. */
-export function endpointOf(metadata: IssuerMetadata, member: string): URL {
+export function endpointOf(metadata: AuthorizationServer, member: string): URL {
   const value = metadata[member];
   if (typeof value !== "string") throw badConfiguration(`The issuer ${metadata.issuer} publishes no ${member}.`);
   const url = issuerUrl(value, `The ${member} of ${metadata.issuer}`);

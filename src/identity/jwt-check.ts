@@ -34,6 +34,9 @@ export function typeOf({ typ = "jwt" }: { typ?: unknown }): string {
     .replace(/^application\//, "");
 }
 
+/** Any other type, such as a grant's, is never an access token. */
+export const ACCESS_TOKEN_TYPES: readonly string[] = ["at+jwt", "jwt"];
+
 export interface JwtRules {
   issuer?: string;
   audience: string | readonly string[];
@@ -49,9 +52,11 @@ export function checkAudience(audience: JwtRules["audience"], scheme: string): v
 }
 
 export interface CheckedJwt {
-  claims: JWTPayload & { exp: number };
-  /** The result holds for as long as these are the issuer's keys. */
-  keys: KeySet;
+  claims: JWTPayload;
+  /** With the clock tolerance added. */
+  expiresAt: number;
+  /** True until the token runs out or the issuer's keys change. */
+  holds(): boolean;
 }
 
 export const EXPIRED = new Refusal("expired", "The token has expired");
@@ -72,7 +77,8 @@ export async function checkJwt(
   if (!rules.types.includes(typeOf(result.protectedHeader))) {
     return new Refusal("wrong_type", `The token's typ header must be ${rules.types.join(" or ")}`);
   }
-  return { claims: result.payload as CheckedJwt["claims"], keys };
+  const expiresAt = (result.payload.exp as number) * 1000 + CLOCK_TOLERANCE_MS;
+  return { claims: result.payload, expiresAt, holds: () => Date.now() < expiresAt && source.peek() === keys };
 }
 
 async function verify(token: string, keys: KeySet, rules: JwtRules): Promise<JWTVerifyResult | Refusal> {
@@ -96,6 +102,7 @@ async function verify(token: string, keys: KeySet, rules: JwtRules): Promise<JWT
   }
 }
 
+export const NOT_YET_VALID = new Refusal("not_yet_valid", "The token is not valid yet");
 const BAD_SIGNATURE = new Refusal("bad_signature", "The token's signature is not valid");
 export const WRONG_AUDIENCE = new Refusal("wrong_audience", "The token is meant for another audience");
 
@@ -111,7 +118,7 @@ function refusalFor(error: unknown): Refusal {
   if (!(error instanceof errors.JWTClaimValidationFailed)) return new Refusal("malformed", "The token is malformed");
   if (error.reason !== "check_failed") return badClaim(error.claim);
   if (error.claim === "aud") return WRONG_AUDIENCE;
-  return error.claim === "nbf" ? new Refusal("not_yet_valid", "The token is not valid yet") : badClaim(error.claim);
+  return error.claim === "nbf" ? NOT_YET_VALID : badClaim(error.claim);
 }
 
 export function badClaim(claim: string): Refusal {

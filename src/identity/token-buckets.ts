@@ -29,9 +29,4 @@ export class TokenBuckets {
     bucket.left--;
     return 0;
   }
-
-  giveBack(key: string): void {
-    const bucket = this.#buckets.get(key);
-    if (bucket) bucket.left++;
-  }
 }

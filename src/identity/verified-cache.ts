@@ -26,14 +26,14 @@ export class VerifiedCache {
     let checking = this.#checking.get(key);
     if (!checking) {
       checking = verify()
-        .then((result) => this.keep(key, result))
+        .then((result) => this.#keep(key, result))
         .finally(() => this.#checking.delete(key));
       this.#checking.set(key, checking);
     }
     return checking;
   }
 
-  keep(key: string, result: Verified | Refusal): Caller | Refusal {
+  #keep(key: string, result: Verified | Refusal): Caller | Refusal {
     this.#entries.set(key, result instanceof Refusal ? undefined : result);
     return result instanceof Refusal ? result : result.caller;
   }

@@ -1,11 +1,11 @@
 import { badConfiguration } from "../../protocol/errors.js";
 import { type BindingOptions, tokenVerifier } from "../access-token.js";
 import { authOf } from "../auth.js";
-import { type ClaimNames, claimNames } from "../claims.js";
+import type { ClaimRules } from "../claims.js";
 import type { Auth } from "../contract.js";
 import { issuerKeys } from "../issuer-keys.js";
 import { issuerUrl, openIdConfigurationUrl } from "../issuer-metadata.js";
-import { ALGORITHMS, checkAudience } from "../jwt-check.js";
+import { ACCESS_TOKEN_TYPES, ALGORITHMS, checkAudience } from "../jwt-check.js";
 import { signedTokenCheck } from "../signed-token.js";
 import { issuerName, type SchemeOptions } from "../verifier.js";
 
@@ -20,7 +20,7 @@ export interface JwtOptions extends SchemeOptions, BindingOptions {
   algorithms?: readonly string[];
   /** Demands `typ: at+jwt` (RFC 9068). Set it if your issuer sends that. */
   strictType?: boolean;
-  claims?: Partial<ClaimNames>;
+  claims?: ClaimRules;
 }
 
 /** OAuth 2 or OpenID Connect access tokens that are JWTs. */
@@ -40,9 +40,9 @@ export function jwt(options: JwtOptions): Auth {
         issuer,
         audience,
         algorithms,
-        types: options.strictType ? ["at+jwt"] : ["at+jwt", "jwt"],
+        types: options.strictType ? ["at+jwt"] : ACCESS_TOKEN_TYPES,
         keys: issuerKeys(issuer, jwksUri, context.log),
-        claims: claimNames(options.claims),
+        claims: options.claims ?? {},
         issuerName: name,
         scheme: context.name,
       });

@@ -3,7 +3,6 @@ import { SignJWT } from "jose";
 import { badConfiguration } from "../../protocol/errors.js";
 import { tokenVerifier } from "../access-token.js";
 import { authOf } from "../auth.js";
-import { claimNames } from "../claims.js";
 import type { Auth } from "../contract.js";
 import { dataDirectory } from "../data-directory.js";
 import { checkAudience } from "../jwt-check.js";
@@ -35,7 +34,7 @@ export function localIssuer({ name = "local", dataDir, audience = LOCAL_ISSUER }
         audience,
         types: ["at+jwt"],
         keys: localKeySet(folder, context.log),
-        claims: claimNames(),
+        claims: {},
         issuerName: LOCAL_ISSUER,
         scheme: context.name,
       });
