@@ -6,8 +6,9 @@ export type { StepFunction, StepOptions } from "./engine/steps.js";
 export type { StatusOptions, TaskContext } from "./engine/task-context.js";
 export { allOf, anyOf, dangerouslyAllowAnyone } from "./identity/auth.js";
 export type { Auth, Caller } from "./identity/contract.js";
+export { hashPassword } from "./identity/passwords.js";
 export { apiKeys } from "./identity/schemes/api-keys.js";
-export { basicAuth, hashPassword } from "./identity/schemes/basic.js";
+export { basicAuth } from "./identity/schemes/basic.js";
 export { introspection } from "./identity/schemes/introspection.js";
 export { type JwtOptions, jwt } from "./identity/schemes/jwt.js";
 export {
