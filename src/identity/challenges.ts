@@ -1,6 +1,7 @@
 // The WWW-Authenticate values of RFC 6750, RFC 7617 and RFC 9449, and the metadata of RFC 9728 that they name.
 
 import { ALGORITHMS } from "./jwt-check.js";
+import { resourceOf } from "./resource.js";
 import type { Refusal, Verifier } from "./verifier.js";
 
 /** RFC 9728, 3.1: the well-known part goes between the host and the resource's path. */
@@ -28,17 +29,16 @@ export class Challenges {
     this.#schemes = [...new Set(verifiers.flatMap(({ challenge }) => challenge ?? []))];
     if (!verifiers.some(({ oauth }) => oauth)) return;
     const servers = [...new Set(verifiers.flatMap(({ oauth }) => oauth?.authorizationServer ?? []))];
-    this.#metadata = metadataUrl(url);
+    this.#metadata = metadataUrl(resourceOf(url));
     const document = {
-      resource: url,
+      resource: resourceOf(url),
       ...(servers.length > 0 && { authorization_servers: servers }),
       scopes_supported: scopes,
       bearer_methods_supported: ["header"],
       dpop_signing_alg_values_supported: ALGORITHMS,
       tls_client_certificate_bound_access_tokens: verifiers.some((verifier) => verifier.wantsClientCertificate),
     };
-    // Clients differ on whether the slash that ends a path is kept.
-    this.documents.set(this.#metadata, document).set(this.#metadata.replace(/\/$/, ""), document);
+    this.documents.set(this.#metadata, document);
   }
 
   /** Only the scheme whose credential was refused names an error: one that was not tried has none (RFC 6750, 3.1). */

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { browserFlow, deviceFlow, type LoginRequest } from "../../client/credentials/login-flows.js";
 import { forgetLogin, saveLogin } from "../../client/credentials/saved-login.js";
 import { OAuthClient } from "../../identity/oauth-client.js";
+import { resourceOf } from "../../identity/resource.js";
 import { TASK_SCOPES } from "../../identity/verifier.js";
 import { badConfiguration } from "../../protocol/errors.js";
 import { duration, portNumber } from "../flags.js";
@@ -46,7 +47,7 @@ export function register(program: Command): void {
 }
 
 async function login(flags: LoginFlags): Promise<void> {
-  const { agent, issuer, clientId, resource = agent, audience } = flags;
+  const { agent, issuer, clientId, resource = resourceOf(agent), audience } = flags;
   if (!issuer || !clientId) throw badConfiguration("Give --issuer and --client-id. The agent's operator knows both.");
   const client = new OAuthClient({ issuer, clientId }, "legate login");
   const renewable = await client.use(async ({ server }) => server.scopes_supported?.includes("offline_access"));

@@ -1,6 +1,7 @@
 import { generateKeyPair } from "jose";
 import { LRUCache } from "lru-cache";
 import { OAuthClient, type OAuthClientOptions } from "../../identity/oauth-client.js";
+import { resourceOf } from "../../identity/resource.js";
 import { TASK_SCOPES } from "../../identity/verifier.js";
 import { A2AError, badConfiguration } from "../../protocol/errors.js";
 import { type Credential, type Presenter, takesToken } from "./credential.js";
@@ -46,7 +47,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
     satisfies: takesToken,
     presenter({ url, scopes }) {
       const scope = (options.scopes ?? TASK_SCOPES.filter((name) => scopes.includes(name))).join(" ") || undefined;
-      const resource = (options.resource ?? url) || undefined;
+      const resource = (options.resource ?? resourceOf(url)) || undefined;
       return presenters.memo(JSON.stringify({ scope, resource, ...options.parameters }));
     },
   };

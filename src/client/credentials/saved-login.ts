@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { TokenEndpointResponse } from "oauth4webapi";
 import { OAuthClient } from "../../identity/oauth-client.js";
+import { resourceOf } from "../../identity/resource.js";
 import { A2AError, hasCode } from "../../protocol/errors.js";
 import { replacePrivateFile } from "../../protocol/private-file.js";
 import { type Credential, takesToken } from "./credential.js";
@@ -24,10 +25,8 @@ interface Login extends LoginTarget {
 
 /** A login is for one agent, so its token is never shown to another. */
 function pathFor(agentUrl: string): string {
-  const { origin, pathname } = new URL(agentUrl);
-  const agent = origin + pathname.replace(/\/(\.well-known\/agent(-card)?\.json)?$/, "");
   const folder = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
-  return join(folder, "legate", "logins", `${hash("sha256", agent)}.json`);
+  return join(folder, "legate", "logins", `${hash("sha256", resourceOf(agentUrl))}.json`);
 }
 
 export function saveLogin(
