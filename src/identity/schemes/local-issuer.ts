@@ -57,6 +57,8 @@ export interface LocalTokenOptions {
   scopes?: readonly string[];
   tenant?: string;
   client?: string;
+  /** Who acts for the subject (RFC 8693, 4.1). */
+  act?: { sub: string; act?: object };
   audience?: string;
   /** 12 hours by default. */
   lifetimeMs?: number;
@@ -66,7 +68,7 @@ export async function mintLocalToken(options: LocalTokenOptions = {}): Promise<s
   const { subject = "local-user", scopes = TASK_SCOPES, tenant, client, lifetimeMs = 12 * 3_600_000 } = options;
   if ([subject, tenant, client].includes("")) throw badConfiguration("A subject, tenant or client cannot be empty.");
   const { kid, privateKey } = keysInUse(await localKeys(dataDirectory(options.dataDir))).es256;
-  return new SignJWT({ scope: scopes.join(" "), tenant, client_id: client })
+  return new SignJWT({ scope: scopes.join(" "), tenant, client_id: client, act: options.act })
     .setProtectedHeader({ alg: "ES256", typ: "at+jwt", kid })
     .setIssuer(LOCAL_ISSUER)
     .setAudience(options.audience ?? LOCAL_ISSUER)
