@@ -3,9 +3,9 @@ import type { Command } from "commander";
 import type { JWK } from "jose";
 import type { DiscoverOptions } from "../client/discovery/discover.js";
 import { badConfiguration } from "../protocol/errors.js";
+import { safeLine } from "../protocol/terminal-text.js";
 import { repeated } from "./flags.js";
 import { note } from "./output.js";
-import { safeLine } from "./terminal-text.js";
 
 export interface DiscoveryFlags {
   cardUrl?: string;

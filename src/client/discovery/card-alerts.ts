@@ -75,7 +75,7 @@ function raiseDrift(inspection: Inspection, options: InspectOptions, alert: Aler
     ...(dangerouslyAllowHttp && { dangerouslyAllowHttp }),
   };
   const details: DriftDetails = { agentUrl, refused, ...abridge(changes), approval };
-  const shared = { subject: agentUrl, action: `${reviewAdvice(agentUrl)}.`, details };
+  const shared = { subject: agentUrl, variant: approval.digest, action: `${reviewAdvice(agentUrl)}.`, details };
   const message = `The card of ${agentUrl} differs from its pin in ${listPaths(changes)}`;
   alert({ type: "card_drift", message: refused ? `${message}. The agent is refused` : message, ...shared });
   const sensitive = newSkills(pinned.card, current.card).filter(looksSensitive).slice(0, MAX_LISTED);

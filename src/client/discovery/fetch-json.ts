@@ -11,6 +11,8 @@ export interface FetchOptions {
   /** Gives the credential's headers. They are sent only after a 401 or 403, and only to the origin of the card's URL. */
   cardHeaders?: Attempt["headers"] | undefined;
   tls?: TlsOptions | undefined;
+  /** For a proxy, or a test with no socket. It takes the place of `tls`, and has a cache of its own. */
+  dispatcher?: Dispatcher | undefined;
   /** Asks the agent again, even if the cached copy is fresh. */
   refresh?: boolean | undefined;
   /** For each document. 10 seconds by default. */
@@ -36,32 +38,42 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 const MAX_FRESH_SECONDS = 3600;
 
 /** Holds bytes, so each caller parses and checks its own copy. Nothing that took a credential is kept. */
-const cache = new LRUCache<string, Cached>({
-  max: 500,
-  maxSize: 16 * MAX_CARD_BYTES,
-  sizeCalculation: ({ body }) => body.length + 1,
-});
+type Cache = LRUCache<string, Cached>;
+
+/** Two dispatchers may lead to different servers under one URL. */
+const caches = new WeakMap<object, Cache>();
+const NO_DISPATCHER = {};
+
+function cacheOf(dispatcher: object = NO_DISPATCHER): Cache {
+  const cache: Cache =
+    caches.get(dispatcher) ??
+    new LRUCache({ max: 500, maxSize: 16 * MAX_CARD_BYTES, sizeCalculation: ({ body }) => body.length + 1 });
+  caches.set(dispatcher, cache);
+  return cache;
+}
 
 /** A card or a key set, by RFC 9111 as a private cache. Redirects are followed only within the origin. */
 export async function fetchJson(url: URL, options: FetchOptions): Promise<Fetched> {
   const { tls, cardHeaders, cardBytes = MAX_CARD_BYTES } = options;
   const key = tls ? `${url.href} ${digestOf([String(tls.ca), String(tls.cert)])}` : url.href;
+  const cache = cacheOf(options.dispatcher);
   const found = cache.get(key);
   const cached = found && found.body.length <= cardBytes ? found : undefined;
   if (cached && !options.refresh && Date.now() < cached.freshUntil) return { json: parseDocument(cached.body, url) };
-  const dispatcher = tls && new (await loadUndici()).Agent({ connect: tls });
+  const own = tls && !options.dispatcher ? new (await loadUndici()).Agent({ connect: tls }) : undefined;
+  const dispatcher = options.dispatcher ?? own;
   try {
     let response = await follow(url, () => validatorsOf(cached), options, dispatcher);
     if (response.status === 304 && cached) {
       response = { status: 200, body: cached.body, headers: { ...cached.headers, age: "0", ...response.headers } };
     }
-    remember(key, response);
+    remember(cache, key, response);
     if (cardHeaders && (response.status === 401 || response.status === 403)) {
       response = await follow(url, cardHeaders, options, dispatcher);
     }
     return response.status === 200 ? { json: parseDocument(response.body, url) } : response;
   } finally {
-    await dispatcher?.destroy();
+    await own?.destroy();
   }
 }
 
@@ -109,7 +121,7 @@ function validatorsOf(cached: Cached | undefined): Record<string, string> {
   return typeof modified === "string" ? { "if-modified-since": modified } : {};
 }
 
-function remember(key: string, { status, headers, body }: HttpResponse): void {
+function remember(cache: Cache, key: string, { status, headers, body }: HttpResponse): void {
   const control = String(headers["cache-control"] ?? "").toLowerCase();
   if (status !== 200 || control.includes("no-store")) {
     cache.delete(key);

@@ -50,7 +50,7 @@ export function writePin(given: string | undefined, agentUrl: string, pin: Pin):
   try {
     const entries = Object.entries({ ...(existsSync(path) && readEntries(path)), [agentUrl]: pin });
     const agents = Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
-    writeFileSync(file, `${reviewable(JSON.stringify({ lockVersion: LOCK_VERSION, agents }, null, 2))}\n`);
+    writeFileSync(file, `${reviewableJson({ lockVersion: LOCK_VERSION, agents }, 2)}\n`);
     fsyncSync(file);
     renameSync(next, path);
   } catch (error) {
@@ -61,10 +61,10 @@ export function writePin(given: string | undefined, agentUrl: string, pin: Pin):
   }
 }
 
-/** Spells out the characters that a reviewer of the file would not see. */
-function reviewable(json: string): string {
+/** Spells out the characters that a reviewer would not see. */
+export function reviewableJson(value: unknown, indent?: number): string {
   const spell = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return json.replace(/[\p{DI}\x7f-\x9f]/gu, (char) => char.replace(/[\s\S]/g, spell));
+  return JSON.stringify(value, null, indent).replace(/[\p{DI}\x7f-\x9f]/gu, (char) => char.replace(/[\s\S]/g, spell));
 }
 
 function openExclusively(path: string): number {

@@ -43,7 +43,7 @@ export function readSkills(list: Field): AgentSkill[] {
 }
 
 function skillOf(item: Field, path: string): AgentSkill | undefined {
-  if (typeof item.value === "string") {
+  if (typeof item.value === "string" && item.value) {
     item.warn("should be an object");
     return { id: item.value, name: item.value, description: "", tags: [] };
   }
