@@ -11,6 +11,8 @@ export interface PushDestinations extends Omit<GuardOptions, "allow"> {
   dangerouslyAllowAnyPublicHost?: boolean;
 }
 
+const NETWORK_OPTIONS: readonly string[] = ["proxy", "ca", "resolve", "dial"] satisfies (keyof GuardOptions)[];
+
 /** One guard for each allow-list. */
 export class PushGuards {
   /** Whether any webhook could be allowed. */
@@ -19,6 +21,8 @@ export class PushGuards {
   readonly #byTenant = new Map<string | undefined, OutboundGuard>();
 
   constructor({ allow = [], tenants = {}, dangerouslyAllowAnyPublicHost, ...network }: PushDestinations) {
+    const unknown = Object.keys(network).find((name) => !NETWORK_OPTIONS.includes(name));
+    if (unknown) throw badConfiguration(`push.${unknown} is not an option. docs/push.md lists the options.`);
     const entries = [allow, ...Object.values(tenants)].flatMap((list) => {
       if (Array.isArray(list) && list.every((entry) => typeof entry === "string")) return list;
       throw badConfiguration("push.allow, and each tenant's value in push.tenants, must be a list of strings");

@@ -42,7 +42,9 @@ type Config = a2a.TaskPushNotificationConfig;
 export function openPush(options: PushOptions | undefined, context: PushContext): Push | undefined {
   const { limits, ...destinations } = options ?? {};
   const guards = new PushGuards(destinations);
-  return guards.allowSome ? new Push(guards, resolveLimits(DEFAULT_PUSH_LIMITS, limits), context) : undefined;
+  return guards.allowSome
+    ? new Push(guards, resolveLimits(DEFAULT_PUSH_LIMITS, limits, "push.limits"), context)
+    : undefined;
 }
 
 /** One agent's push notifications: the config operations, and the worker that delivers. */

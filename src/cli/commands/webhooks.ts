@@ -1,25 +1,9 @@
 import type { Command } from "commander";
-import { configIdOf, openRegistration } from "../../engine/push/registration.js";
-import { describeUrl } from "../../net/http.js";
+import { describeGivenUp, type GivenUp } from "../../engine/push/given-up.js";
 import { badConfiguration } from "../../protocol/errors.js";
-import type { Store } from "../../store/contract.js";
-import type { Webhook } from "../../store/webhook-contract.js";
 import { wholeNumber } from "../flags.js";
 import { type Format, note, outputOption, print, printJson, printTable } from "../output.js";
 import { storeOption, withStore } from "../store-flag.js";
-
-interface GivenUp {
-  key: number;
-  agent: string;
-  taskId: string;
-  configId: string;
-  /** Absent when the config was sealed with a secret that the store no longer has. */
-  url?: string;
-  caller?: string;
-  failures: number;
-  lastError?: string;
-  givenUpAt: string;
-}
 
 export function register(program: Command): void {
   const webhooks = program.command("webhooks").description("list and retry the webhooks that were given up");
@@ -34,7 +18,7 @@ export function register(program: Command): void {
     .action(({ store: location, limit, after, output }) =>
       withStore(location, async (store) => {
         const found = await store.webhooks.givenUp({ after, limit: limit + 1 });
-        const page = found.slice(0, limit).map((webhook) => describe(store, webhook));
+        const page = found.slice(0, limit).map((webhook) => describeGivenUp(store, webhook));
         show(page, output);
         if (found.length > limit) note(`There are more. Continue with --after ${page.at(-1)?.key}`);
       }),
@@ -53,18 +37,6 @@ export function register(program: Command): void {
         throw badConfiguration(`No given-up webhook has the key ${key}. See legate webhooks list`);
       print(`${count} ${count === 1 ? "webhook" : "webhooks"} will be tried again`);
     });
-}
-
-function describe({ keyring }: Store, webhook: Webhook): GivenUp {
-  const { key, owner, taskId, failures, lastError, givenUpAt = 0 } = webhook;
-  const known = { key, agent: owner.agent, taskId, configId: configIdOf(webhook) };
-  const outcome = { failures, lastError, givenUpAt: new Date(givenUpAt).toISOString() };
-  try {
-    const { url, caller } = openRegistration(keyring, webhook);
-    return { ...known, url: describeUrl(new URL(url)), caller, ...outcome };
-  } catch {
-    return { ...known, ...outcome };
-  }
 }
 
 function show(webhooks: GivenUp[], format: Format): void {

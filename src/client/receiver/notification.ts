@@ -1,20 +1,29 @@
 import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { parseJson } from "../../net/json.js";
+import type { Dialect } from "../../protocol/dialects/dialect.js";
+import { fieldsOf } from "../../protocol/dialects/fields.js";
+import { preview } from "../../protocol/dialects/preview.js";
+import { v1 } from "../../protocol/dialects/v1.js";
 import { v03 } from "../../protocol/dialects/v03.js";
 import { invalidParams } from "../../protocol/errors.js";
 import { toViolations } from "../../protocol/proto-json.js";
 import { streamResponseSchema } from "../../protocol/schemas.js";
 import type { StreamResponse, TaskStatus } from "../../protocol/types.js";
 
-/** Reads a body of any dialect. 1.0 wraps its event in one field, and the older ones send it bare. */
+/** Reads a body of any dialect into the shape of 1.0. */
 export function readNotification(body: Uint8Array, nesting: number): StreamResponse {
   const json = parseJson(body, nesting);
-  const { kind, status, parts } = Object(json);
-  const bare = (kind ?? status ?? parts) !== undefined;
-  const parsed = streamResponseSchema.safeParse(bare ? v03.decodeResult("SendStreamingMessage", json) : json);
+  const parsed = streamResponseSchema.safeParse(dialectOf(json).decodeResult("SendStreamingMessage", json));
   if (parsed.success) return parsed.data;
   throw invalidParams(...toViolations(parsed.error.issues));
+}
+
+/** Nothing in a notification names its version. 1.0 wraps its event in one field, and the preview has no contexts. */
+function dialectOf(json: unknown): Dialect {
+  const { kind, contextId, id } = fieldsOf(json);
+  if (kind !== undefined || contextId !== undefined) return v03;
+  return id === undefined ? v1 : preview;
 }
 
 export function taskIdOf(event: StreamResponse): string | undefined {

@@ -1,9 +1,9 @@
-import { hash } from "node:crypto";
 import type { Version } from "../../protocol/dialects/dialect.js";
 import type { TaskPushNotificationConfig } from "../../protocol/types.js";
 import type { Owner } from "../../store/contract.js";
 import type { Keyring } from "../../store/keyring.js";
 import type { NewWebhook, Webhook } from "../../store/webhook-contract.js";
+import { laneOf } from "./lanes.js";
 
 /** A config, and what a delivery must know of the request that registered it. */
 export interface Registration extends Pick<TaskPushNotificationConfig, "url" | "token" | "authentication"> {
@@ -24,8 +24,7 @@ export function configIdOf({ id, taskId }: Pick<Webhook, "id" | "taskId">): stri
 }
 
 export function sealRegistration(keyring: Keyring, owner: Owner, id: string, registration: Registration): NewWebhook {
-  // Callers that share a receiver's origin do not share a lane, so one's dead path never delays another.
-  const lane = hash("sha256", `${new URL(registration.url).origin} ${owner.id}`, "base64url").slice(0, 16);
+  const lane = laneOf(owner, new URL(registration.url));
   return { id, lane, config: keyring.seal(JSON.stringify(registration), sealContext(owner, id)) };
 }
 
