@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { Logger } from "pino";
+import { badConfiguration } from "../protocol/errors.js";
 import { auditStore } from "./audit.js";
 import { AuditChain } from "./audit-chain.js";
 import type { Creation, Store } from "./contract.js";
@@ -7,6 +8,7 @@ import { coordination, resign } from "./coordination.js";
 import type { Committer, Database } from "./database.js";
 import { entryStore } from "./entries.js";
 import type { Keyring } from "./keyring.js";
+import { overview } from "./overview.js";
 import { listTasks } from "./task-list.js";
 import { taskReads } from "./task-reads.js";
 import { webhookStore } from "./webhooks.js";
@@ -18,6 +20,15 @@ export interface Writer {
   chain: AuditChain;
   /** To call after a commit that made a webhook due. */
   webhooksDue(): void;
+}
+
+const databases = new WeakMap<Store, Database>();
+
+/** Maintenance reaches past the contract. */
+export function databaseOf(store: Store): Database {
+  const db = databases.get(store);
+  if (db) return db;
+  throw badConfiguration("Maintenance needs a store that sqlite() or postgres() opened.");
 }
 
 /** Builds a store from the two parts that differ between databases. */
@@ -36,6 +47,7 @@ export function assembleStore(
       for (const listener of dueListeners) listener();
     },
   });
+  const entries = entryStore(db);
   let closing: Promise<void> | undefined;
 
   async function close(): Promise<void> {
@@ -44,7 +56,7 @@ export function assembleStore(
     await db.close();
   }
 
-  return {
+  const store: Store = {
     keyring,
     tasks: {
       ...taskReads(db),
@@ -52,10 +64,13 @@ export function assembleStore(
       change: (owner, change) => committer.commit({ kind: "change", owner, change }) as Promise<number | undefined>,
       list: (owner, query) => listTasks(db, owner, query),
     },
-    coordination: coordination(db, committer, key),
+    coordination: coordination(db, committer, key, keyring.ids[0] as string),
     webhooks: webhookStore(db, dueListeners),
-    entries: entryStore(db),
-    audit: auditStore(db, committer),
+    entries,
+    audit: auditStore(db, committer, entries, keyring),
+    overview: overview(db),
     close: () => (closing ??= close()),
   };
+  databases.set(store, db);
+  return store;
 }

@@ -2,7 +2,7 @@
 // reorder or remove a row unnoticed, except at the very end of a chain.
 
 import { createHmac, createSecretKey, type KeyObject, randomBytes } from "node:crypto";
-import type { AuditRecord, AuditRow } from "./audit-contract.js";
+import type { AuditColumns, AuditRecord, AuditRow, ChainHead } from "./audit-contract.js";
 import type { Keyring } from "./keyring.js";
 import { toStored } from "./stored-text.js";
 
@@ -18,14 +18,18 @@ export function auditLink(
   return createHmac("sha256", key).update(`${writer}\n${seq}\n${previous}\n${json}`).digest("base64url");
 }
 
-/** A row to insert, with the columns that queries filter on. */
-export interface LinkedRecord extends Omit<AuditRow, "key"> {
-  at: number;
-  caller: string;
-  taskId: string | null;
+/** An anchor's `proof`. No link's input starts with a line break, so neither can pass for the other. */
+export function anchorProof(key: Buffer, { writer, seq, mac }: ChainHead): string {
+  return createHmac("sha256", key).update(`\nanchor\n${writer}\n${seq}\n${mac}`).digest("base64url");
 }
 
-export type ChainHead = Pick<AuditRow, "writer" | "seq" | "mac">;
+/** These are not chained, so a verifier derives them again from the record. */
+export function auditColumns({ ts, caller, task_id, outcome }: AuditRecord): AuditColumns {
+  const taskId = task_id === undefined ? null : toStored(task_id);
+  return { at: Date.parse(ts), caller: toStored(caller), taskId, outcome: toStored(outcome) };
+}
+
+export type LinkedRecord = Omit<AuditRow, "key">;
 
 /** One writer's chain. The head moves only when a commit is known to have happened. */
 export class AuditChain {
@@ -42,8 +46,8 @@ export class AuditChain {
     return records.map((record) => {
       const json = JSON.stringify(record);
       mac = auditLink(this.#key, mac, { writer, seq: ++seq, json });
-      const taskId = record.task_id === undefined ? null : toStored(record.task_id);
-      return { writer, seq, json, mac, at: Date.parse(record.ts), caller: toStored(record.caller), taskId };
+      const { at, caller, taskId, outcome } = auditColumns(record);
+      return { writer, seq, json, mac, at, caller, taskId, outcome };
     });
   }
 

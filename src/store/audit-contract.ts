@@ -26,8 +26,16 @@ export interface AuditRecord {
   count?: number;
 }
 
+/** Copies of a record's fields that queries filter on, in their stored form. */
+export interface AuditColumns {
+  at: number;
+  caller: string;
+  taskId: string | null;
+  outcome: string;
+}
+
 /** A record as stored. Each writer's records form a chain: see `audit-chain.ts`. */
-export interface AuditRow {
+export interface AuditRow extends AuditColumns {
   /** The store's own key. It grows, and pages follow it. */
   key: number;
   writer: string;
@@ -38,9 +46,18 @@ export interface AuditRow {
   mac: string;
 }
 
+export type ChainHead = Pick<AuditRow, "writer" | "seq" | "mac">;
+
+/** The last row that was pruned from a chain. The chain goes on from here. */
+export interface AuditAnchor extends ChainHead {
+  proof: string;
+}
+
+/** `caller` and `taskId` are scanned for. `since`, and with `taskId` also `until`, bound the scan. */
 export interface AuditQuery {
   caller?: string;
   taskId?: string;
+  outcome?: "ok" | "refused";
   since?: number;
   until?: number;
   /** Continues from a key, in the direction of the listing. */
@@ -53,6 +70,9 @@ export interface AuditStore {
   /** For a record that belongs to no change of a task. */
   append(record: AuditRecord): Promise<void>;
   query(query: AuditQuery): Promise<AuditRow[]>;
-  /** The last row of each writer. */
-  heads(): Promise<Pick<AuditRow, "writer" | "seq" | "mac">[]>;
+  /** The last row of each writer, pruned or not. */
+  heads(): Promise<ChainHead[]>;
+  anchors(): Promise<AuditAnchor[]>;
+  /** Every key that may have made a chain or an anchor, those of retired secrets too. */
+  keys(): Promise<Buffer[]>;
 }

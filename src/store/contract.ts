@@ -1,7 +1,9 @@
 // What the engine needs from a database. SQLite and PostgreSQL both implement it, and one suite tests both.
 //
-// Every write resolves only once it is durable. Writes that are made close together share a commit, in the order
-// they were made. While the database is away or full, or the queue is at its bound, calls reject with UNAVAILABLE.
+// Every write resolves only once it is durable. Writes that are made close together share a commit, and one task's
+// writes apply in the order they were made. A task write that was rejected as UNAVAILABLE may still have
+// committed: any later read shows whether it did.
+// While the database is away or full, or the queue is at its bound, calls reject with UNAVAILABLE.
 // Any string is storable, NUL and lone surrogates included. Times are milliseconds since the epoch.
 
 import type { Logger } from "pino";
@@ -9,6 +11,7 @@ import type { TaskState } from "../protocol/types.js";
 import type { AuditRecord, AuditStore } from "./audit-contract.js";
 import type { EntryStore } from "./entry-contract.js";
 import type { Keyring } from "./keyring.js";
+import type { Overview } from "./overview.js";
 import type { NewWebhook, WebhookStore } from "./webhook-contract.js";
 
 /** Whose tasks a call may touch. Nothing of another owner is ever read or changed. */
@@ -153,6 +156,7 @@ export interface Coordination {
 export interface Store {
   readonly tasks: TaskStore;
   readonly coordination: Coordination;
+  readonly overview: Overview;
   readonly webhooks: WebhookStore;
   readonly entries: EntryStore;
   readonly audit: AuditStore;
@@ -163,8 +167,10 @@ export interface Store {
 
 export interface OpenOptions {
   log: Logger;
-  /** A store that is not there is an error, and is not created. */
+  /** For tools. A store that is not there is an error, and a secret that the store has never seen is not taken into use. */
   existing?: boolean;
+  /** Takes the first secret into use even with `existing`. */
+  rotating?: boolean;
 }
 
 /** What `sqlite(path)` and `postgres(url)` return. Nothing is opened until `open`. */

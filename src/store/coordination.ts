@@ -5,7 +5,8 @@ import type { Committer, Database } from "./database.js";
 import { type OwnerColumns, TASK_COLUMNS, type TaskColumns, toOwner, toTaskRow } from "./rows.js";
 import { toStored } from "./stored-text.js";
 
-export function coordination(db: Database, committer: Committer, writer: number): Coordination {
+/** `secret` is the id of the secret that this writer seals with. */
+export function coordination(db: Database, committer: Committer, writer: number, secret: string): Coordination {
   const { now, each, lockFreeRows } = db.dialect;
   let leasedUntil = Infinity;
   let patientUntil = 0;
@@ -14,10 +15,10 @@ export function coordination(db: Database, committer: Committer, writer: number)
     async renew(ttlMs): Promise<void> {
       await db.write(
         [
-          `INSERT INTO legate_writers (key, expires_at) VALUES (@writer, ${now} + @ttl)
+          `INSERT INTO legate_writers (key, expires_at, secret) VALUES (@writer, ${now} + @ttl, @secret)
            ON CONFLICT (key) DO UPDATE SET expires_at = excluded.expires_at`,
         ],
-        { writer, ttl: ttlMs },
+        { writer, secret, ttl: ttlMs },
       );
       const time = performance.now();
       // An outage that outlasted this lease outlasted the others' too. They get time to renew before being robbed.

@@ -3,7 +3,7 @@ import { storeUnavailable } from "./database.js";
 
 const MAX_QUEUED_WRITES = 20_000;
 const MAX_QUEUED_SIZE = 256 * 2 ** 20;
-const MAX_BATCH_WRITES = 1000;
+const MAX_BATCH_WRITES = 256;
 const MAX_BATCH_SIZE = 16 * 2 ** 20;
 
 interface Queued<Write, Result> {
@@ -19,13 +19,16 @@ type CommitBatch<Write, Result> = (writes: Write[]) => Result[] | Promise<Result
 /** Gathers the writes of one turn of the event loop, and those made during a commit, into the next commit. */
 export class GroupCommit<Write, Result> {
   readonly #commitBatch: CommitBatch<Write, Result>;
-  readonly #queue: Queued<Write, Result>[] = [];
+  readonly #subjectsOf: ((write: Write) => unknown[]) | undefined;
+  #queue: Queued<Write, Result>[] = [];
   #size = 0;
   #running: Promise<void> | undefined;
   #closed = false;
 
-  constructor(commitBatch: CommitBatch<Write, Result>) {
+  /** Two writes with one of `subjectsOf` in common never share a commit, and keep their order. */
+  constructor(commitBatch: CommitBatch<Write, Result>, subjectsOf?: (write: Write) => unknown[]) {
     this.#commitBatch = commitBatch;
+    this.#subjectsOf = subjectsOf;
   }
 
   add(write: Write, size: number): Promise<Result> {
@@ -46,38 +49,51 @@ export class GroupCommit<Write, Result> {
   async #run(): Promise<void> {
     do {
       await new Promise(setImmediate);
-      await this.#commit(this.#take(MAX_BATCH_WRITES, MAX_BATCH_SIZE));
+      await this.#commit(this.#take());
     } while (this.#queue.length > 0);
     this.#running = undefined;
   }
 
-  #take(maxWrites: number, maxSize: number): Queued<Write, Result>[] {
-    let count = 0;
+  #take(): Queued<Write, Result>[] {
+    const batch: Queued<Write, Result>[] = [];
+    const seen = new Set<unknown>();
     let size = 0;
-    for (const queued of this.#queue) {
+    this.#queue = this.#queue.filter((queued) => {
+      if (batch.length >= MAX_BATCH_WRITES || size >= MAX_BATCH_SIZE) return true;
+      if (this.#subjectsOf) {
+        const subjects = this.#subjectsOf(queued.write);
+        const known = seen.size;
+        for (const subject of subjects) seen.add(subject);
+        if (seen.size < known + subjects.length) return true;
+      }
+      batch.push(queued);
       size += queued.size;
-      if (++count >= maxWrites || size >= maxSize) break;
-    }
+      return false;
+    });
     this.#size -= size;
-    return this.#queue.splice(0, count);
+    return batch;
   }
 
   async #commit(batch: Queued<Write, Result>[]): Promise<void> {
-    if (batch.length === 0) return;
+    try {
+      await this.#commitOrSplit(batch);
+    } catch (error) {
+      // Those behind would each wait out the same outage, and could commit on top of a write that was lost.
+      for (const { reject } of [...batch, ...this.#queue.splice(0)]) reject(error);
+      this.#size = 0;
+    }
+  }
+
+  async #commitOrSplit(batch: Queued<Write, Result>[]): Promise<void> {
     try {
       const results = await this.#commitBatch(batch.map(({ write }) => write));
       for (let i = 0; i < batch.length; i++) batch[i]?.resolve(results[i] as Result);
     } catch (error) {
-      if (hasCode(error, "UNAVAILABLE")) {
-        // Those behind would each wait out the same outage, and could commit on top of a write that was lost.
-        for (const { reject } of [...batch, ...this.#take(Infinity, Infinity)]) reject(error);
-      } else if (batch.length === 1) {
-        batch[0]?.reject(error);
-      } else {
-        // One write is at fault. Halving finds it, and the others commit.
-        await this.#commit(batch.slice(0, batch.length >> 1));
-        await this.#commit(batch.slice(batch.length >> 1));
-      }
+      if (hasCode(error, "UNAVAILABLE")) throw error;
+      if (batch.length <= 1) return batch[0]?.reject(error);
+      // One write is at fault. Halving finds it, and the others commit.
+      await this.#commitOrSplit(batch.slice(0, batch.length >> 1));
+      await this.#commitOrSplit(batch.slice(batch.length >> 1));
     }
   }
 }

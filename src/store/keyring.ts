@@ -17,7 +17,7 @@ export class Keyring {
   readonly #secrets: readonly Buffer[];
   readonly #derived = new Map<string, readonly Buffer[]>();
 
-  constructor(secrets: readonly [Buffer, ...Buffer[]]) {
+  constructor(secrets: readonly Buffer[]) {
     this.#secrets = secrets;
     this.ids = this.keys("id").map((key) => key.toString("base64url", 0, 6));
   }
@@ -49,11 +49,11 @@ export class Keyring {
     throw new A2AError("INTERNAL", "A sealed value cannot be opened: it was altered or moved, or its secret is gone");
   }
 
-  /** Seals again, under the current secret, every value in `text` that an older one sealed. */
-  reseal(text: string): string {
+  /** Seals again, under the current secret of `to`, every value in `text` that another secret sealed. */
+  reseal(text: string, to: Keyring = this): string {
     return text.replace(SEALED, (sealed, id: string, place: string, body: string) => {
-      const plain = id === this.ids[0] ? undefined : this.#decrypt(id, place, body);
-      return plain ? this.#encrypt(plain, place) : sealed;
+      const plain = id === to.ids[0] ? undefined : this.#decrypt(id, place, body);
+      return plain ? to.#encrypt(plain, place) : sealed;
     });
   }
 

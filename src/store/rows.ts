@@ -21,6 +21,7 @@ export function eventKey(task: string, seq: string | number): string {
   return `((${task} << 28) | ${seq})`;
 }
 export const MAX_SEQ = 2 ** 28 - 1;
+export const EVENTS_OF_TASK = `e.key BETWEEN ${eventKey("t.key", 1)} AND ${eventKey("t.key", "t.seq")}`;
 
 export const TASK_COLUMNS =
   "t.key, t.id, t.context_id, t.skill, t.state, t.updated_at, t.seq, t.epoch, t.turn, t.attempt, t.hidden";

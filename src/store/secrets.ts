@@ -1,4 +1,5 @@
 import { badConfiguration } from "../protocol/errors.js";
+import type { OpenOptions } from "./contract.js";
 import type { Database } from "./database.js";
 import { Keyring } from "./keyring.js";
 
@@ -26,10 +27,23 @@ export async function secretsInUse(db: Database): Promise<string[]> {
  * Refuses a set of secrets that could not read everything stored, and records that the current one is now in use.
  * Check and record are one transaction, so two processes with different secrets cannot both claim a new store.
  */
-export async function admitSecrets(db: Database, secrets: readonly Buffer[], wayOut: string): Promise<Keyring> {
-  const [current, ...older] = secrets;
-  if (current) {
-    const keyring = new Keyring([current, ...older]);
+export async function admitSecrets(
+  db: Database,
+  secrets: readonly Buffer[],
+  { existing, rotating }: OpenOptions,
+  wayOut: string,
+): Promise<Keyring> {
+  if (secrets.length > 0) {
+    let keyring = new Keyring(secrets);
+    if (existing && !rotating) {
+      // A stray LEGATE_SECRET in an operator's shell must not become one that the servers need.
+      const used = await secretsInUse(db);
+      const first = Math.max(
+        0,
+        keyring.ids.findIndex((id) => used.includes(id)),
+      );
+      keyring = new Keyring([...secrets.slice(first), ...secrets.slice(0, first)]);
+    }
     const params = { id: keyring.ids[0], known: keyring.ids };
     const unknown = `SELECT id FROM legate_secrets WHERE id NOT IN (${db.dialect.each("@known", "text")})`;
     const missing = await db.write(

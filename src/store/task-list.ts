@@ -5,8 +5,8 @@ import type { Owner, StoredTask, TaskPage, TaskQuery } from "./contract.js";
 import type { Database } from "./database.js";
 import {
   EVENT_COLUMNS,
+  EVENTS_OF_TASK,
   type EventColumns,
-  eventKey,
   KIND_CODES,
   STATE_CODES,
   storedOwner,
@@ -56,8 +56,6 @@ export async function listTasks(db: Database, owner: Owner, query: TaskQuery): P
     total: counted?.total ?? 0,
   };
 }
-
-const EVENTS_OF_TASK = `e.key BETWEEN ${eventKey("t.key", 1)} AND ${eventKey("t.key", "t.seq")}`;
 
 function pageQuery(query: TaskQuery, wanted: string): string {
   const after = query.after ? "AND (updated_at, key) < (@at, @key)" : "";

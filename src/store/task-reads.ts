@@ -16,8 +16,8 @@ import {
 import { fromStored, toStored } from "./stored-text.js";
 
 // Ids and digests are random, so their indexes hold only a prefix. The whole value is then compared in the row.
-const BY_ID = `SELECT ${TASK_COLUMNS} FROM legate_tasks t
-  WHERE substr(t.id, 1, 8) = substr(@id, 1, 8) AND t.id = @id AND t.owner = @owner`;
+export const HAS_ID = "substr(t.id, 1, 8) = substr(@id, 1, 8) AND t.id = @id";
+const BY_ID = `SELECT ${TASK_COLUMNS} FROM legate_tasks t WHERE ${HAS_ID} AND t.owner = @owner`;
 
 export const BY_ALIAS = `SELECT ${TASK_COLUMNS} FROM legate_tasks t WHERE t.alias = @alias AND t.owner = @owner`;
 

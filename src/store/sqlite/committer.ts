@@ -10,7 +10,7 @@ const POLL_MS = 100;
 
 export function sqliteCommitter(db: SqliteDatabase, writer: Writer): Committer {
   const tasks = new TaskWrites(db, writer.key);
-  const insertAudit = db.connection.prepare("INSERT OR FAIL INTO legate_audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)");
+  const insertAudit = db.connection.prepare("INSERT OR FAIL INTO legate_audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)");
   const moveHead = db.connection.prepare("INSERT OR REPLACE INTO legate_audit_heads VALUES (?, ?, ?)");
   let records: AuditRecord[] = [];
   let linked: LinkedRecord[] = [];
@@ -22,7 +22,8 @@ export function sqliteCommitter(db: SqliteDatabase, writer: Writer): Committer {
     },
     beforeCommit(): void {
       linked = writer.chain.link(records);
-      for (const row of linked) insertAudit.run(row.at, row.caller, row.taskId, row.writer, row.seq, row.mac, row.json);
+      for (const row of linked)
+        insertAudit.run(row.at, row.caller, row.taskId, row.outcome, row.writer, row.seq, row.mac, row.json);
       const head = linked.at(-1);
       if (head) moveHead.run(head.writer, head.seq, head.mac);
     },

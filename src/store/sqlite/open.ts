@@ -16,7 +16,8 @@ import { MIGRATIONS } from "./schema.js";
 const IN_MEMORY = ":memory:";
 const BUSY_MS = 5000;
 
-export async function openSqlite(path: string, { log, existing }: OpenOptions): Promise<Store> {
+export async function openSqlite(path: string, options: OpenOptions): Promise<Store> {
+  const { log, existing } = options;
   if (existing && !existsSync(path)) throw badConfiguration(`There is no store at ${path}. Check the path.`);
   let connection: Sqlite.Database | undefined;
   try {
@@ -26,7 +27,7 @@ export async function openSqlite(path: string, { log, existing }: OpenOptions): 
     migrate(connection, path, existing);
     const db = new SqliteDatabase(connection, path);
     const wayOut = `Restore ${keyFileOf(path)}, or add the secret to LEGATE_SECRET.`;
-    const keyring = await admitSecrets(db, await findSecrets(db), wayOut);
+    const keyring = await admitSecrets(db, await findSecrets(db), options, wayOut);
     return assembleStore(db, keyring, log, (writer) => sqliteCommitter(db, writer));
   } catch (error) {
     connection?.close();
@@ -59,6 +60,7 @@ async function configure(connection: Sqlite.Database): Promise<void> {
   }
   connection.exec(`
     PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -16000;
     PRAGMA wal_autocheckpoint = 8000;

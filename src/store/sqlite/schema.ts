@@ -5,7 +5,7 @@ export const MIGRATIONS: readonly Migration[] = [
     usableFrom: 1,
     sql: `
 CREATE TABLE legate_secrets (id TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE legate_writers (key INTEGER PRIMARY KEY, expires_at INTEGER NOT NULL);
+CREATE TABLE legate_writers (key INTEGER PRIMARY KEY, expires_at INTEGER NOT NULL, secret TEXT NOT NULL);
 
 CREATE TABLE legate_tasks (
   key INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -32,9 +32,11 @@ CREATE INDEX legate_tasks_leased ON legate_tasks (owner) WHERE writer IS NOT NUL
 CREATE INDEX legate_tasks_by_state ON legate_tasks (owner, hidden, state, updated_at) WHERE writer IS NULL;
 CREATE INDEX legate_tasks_by_context ON legate_tasks (substr(context_id, 1, 100), owner, updated_at)
   WHERE writer IS NULL;
+CREATE INDEX legate_tasks_not_completed ON legate_tasks (state) WHERE writer IS NULL AND state <> 3;
 
 CREATE TABLE legate_counts (
-  owner TEXT, hidden INTEGER, state INTEGER, tasks INTEGER NOT NULL, PRIMARY KEY (owner, hidden, state)
+  owner TEXT, hidden INTEGER, state INTEGER, slot INTEGER, tasks INTEGER NOT NULL,
+  PRIMARY KEY (owner, hidden, state, slot)
 ) WITHOUT ROWID;
 
 CREATE TABLE legate_events (key INTEGER PRIMARY KEY, kind INTEGER NOT NULL, digest TEXT, json TEXT NOT NULL, input TEXT);
@@ -73,11 +75,15 @@ CREATE TABLE legate_audit (
   at INTEGER NOT NULL,
   caller TEXT NOT NULL,
   task_id TEXT,
+  outcome TEXT NOT NULL,
   writer TEXT NOT NULL,
   seq INTEGER NOT NULL,
   mac TEXT NOT NULL,
   json TEXT NOT NULL
 );
+CREATE INDEX legate_audit_by_time ON legate_audit (at);
+CREATE INDEX legate_audit_refused ON legate_audit (key) WHERE outcome <> 'ok';
+CREATE TABLE legate_audit_anchors (writer TEXT PRIMARY KEY, seq INTEGER NOT NULL, mac TEXT NOT NULL, proof TEXT NOT NULL);
 CREATE TABLE legate_audit_heads (writer TEXT PRIMARY KEY, seq INTEGER NOT NULL, mac TEXT NOT NULL) WITHOUT ROWID`,
   },
 ];

@@ -38,7 +38,7 @@ export class TaskWrites {
     this.#advance = prepare("UPDATE OR FAIL legate_tasks SET seq = ? WHERE key = ?");
     this.#update = prepare(`UPDATE OR FAIL legate_tasks SET epoch = ?, seq = ?, writer = ?, state = ?, hidden = ?,
       updated_at = coalesce(?, updated_at), turn = coalesce(?, turn), attempt = coalesce(?, attempt) WHERE key = ?`);
-    this.#count = prepare(`INSERT OR FAIL INTO legate_counts VALUES (?, ?, ?, ?)
+    this.#count = prepare(`INSERT OR FAIL INTO legate_counts VALUES (?, ?, ?, 0, ?)
       ON CONFLICT DO UPDATE SET tasks = tasks + excluded.tasks`);
     this.#insertEvent = prepare(`INSERT OR FAIL INTO legate_events VALUES (${eventKey("?", "?")}, ?, ?, ?, ?)`);
   }
