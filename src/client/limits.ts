@@ -1,3 +1,5 @@
+import { A2AError } from "../protocol/errors.js";
+
 const MIB = 1024 * 1024;
 
 /** docs/calling.md explains each of these. */
@@ -25,3 +27,7 @@ export const DEFAULT_CLIENT_LIMITS = {
 };
 
 export type ClientLimits = Readonly<typeof DEFAULT_CLIENT_LIMITS>;
+
+export function tooLarge(limit: "responseBytes" | "streamBytes", limits: ClientLimits): A2AError {
+  return new A2AError("TOO_LARGE", `The agent sent more than the ${limits[limit]} bytes that limits.${limit} allows`);
+}

@@ -82,8 +82,10 @@ export function connectionFailed(url: string, cause: Error, sent: boolean): A2AE
   return error;
 }
 
+const BEFORE_CONNECTING = new Set<unknown>(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"]);
+
 export function wasNeverSent(error: A2AError): boolean {
-  return unsent.has(error);
+  return unsent.has(error) || BEFORE_CONNECTING.has((error.cause as NodeJS.ErrnoException | undefined)?.code);
 }
 
 export function notInDialect(operation: OperationName, { version }: Dialect): A2AError {

@@ -1,0 +1,2 @@
+export { type TestAgent, testAgent } from "../testing/test-agent.js";
+export type { TestCaller } from "../testing/test-callers.js";
