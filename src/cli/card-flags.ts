@@ -10,7 +10,7 @@ import { note } from "./output.js";
 export interface DiscoveryFlags {
   cardUrl?: string;
   allowOrigin?: string[];
-  key?: string[];
+  cardKey?: string[];
   lock?: string;
   dangerouslyAllowHttp?: boolean;
 }
@@ -20,7 +20,11 @@ export function addDiscoveryFlags(command: Command): Command {
   return command
     .option("--card-url <url>", "where the card is, if not at the well-known path")
     .option("--allow-origin <origin>", "another origin that the card may send calls to (repeatable)", repeated)
-    .option("--key <file>", "a JWK, JWKS or PEM file; the card must be signed with such a key (repeatable)", repeated)
+    .option(
+      "--card-key <file>",
+      "a JWK, JWKS or PEM file; the card must be signed with such a key (repeatable)",
+      repeated,
+    )
     .option("--lock <file>", "the lock file of pinned cards (default: LEGATE_LOCK, or legate.lock.json)")
     .option("--dangerously-allow-http", "allow plain HTTP beyond loopback");
 }
@@ -29,7 +33,7 @@ export function discoverOptionsFrom(flags: DiscoveryFlags): DiscoverOptions {
   return {
     cardUrl: flags.cardUrl,
     allowOrigins: flags.allowOrigin,
-    keys: flags.key?.flatMap(readKeys),
+    keys: flags.cardKey?.flatMap(readKeys),
     lockFile: flags.lock,
     dangerouslyAllowHttp: flags.dangerouslyAllowHttp,
     alert: ({ type, message, action }) => note(safeLine(`alert ${type}: ${message}. ${action}`)),
@@ -43,6 +47,6 @@ function readKeys(path: string): (JWK | string)[] {
     const json = JSON.parse(text);
     return json.keys ?? [json];
   } catch {
-    throw badConfiguration(`--key ${path} is neither JSON (a JWK or a JWKS) nor PEM`);
+    throw badConfiguration(`--card-key ${path} is neither JSON (a JWK or a JWKS) nor PEM`);
   }
 }

@@ -1,5 +1,5 @@
-import { choosePresenter } from "../client/credentials/choose.js";
 import { approveCard } from "../client/discovery/approve.js";
+import { withCardCredential } from "../client/discovery/card-credential.js";
 import type { DiscoverOptions } from "../client/discovery/discover.js";
 import { type CardChange, refusesAgent } from "../client/discovery/drift.js";
 import { assertSignature, inspect } from "../client/discovery/inspect.js";
@@ -16,9 +16,7 @@ export interface CardFlags extends AgentFlags {
 }
 
 export function cardOptionsFrom(flags: CardFlags): DiscoverOptions {
-  const options = connectOptionsFrom(flags);
-  const presenter = options.auth && choosePresenter(options.auth, flags.agent);
-  return { ...options, cardHeaders: presenter && ((method, url) => presenter.headers({ method, url })) };
+  return withCardCredential(flags.agent, connectOptionsFrom(flags));
 }
 
 export async function pinCard(flags: CardFlags & { digest?: string }): Promise<void> {

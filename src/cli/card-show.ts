@@ -75,6 +75,6 @@ function signatureFaults(facts: Facts): CardFault[] {
   if (signature.state === "verified") {
     return signature.uncovered.map((field) => warning(field, "is not covered by the signature"));
   }
-  const advice = "no key is at hand to check them, so the card counts as unsigned. Give one with --key";
+  const advice = "no key is at hand to check them, so the card counts as unsigned. Give one with --card-key";
   return reading.card.signatures ? [warning("signatures", advice)] : [];
 }

@@ -30,7 +30,7 @@ test("serious faults exit 4, each with its path", async () => {
   const key = newKey();
   const signed = await signCard({ ...cardAt("https://weather.test") }, key);
   const card = { ...signed, ...oauthSecurity("http://10.0.0.1/token"), securityRequirements: [{ other: [] }] };
-  const flags = ["--key", fileOf({ keys: [key.jwk] }), "--served-from", "https://weather.test", "-o", "json"];
+  const flags = ["--card-key", fileOf({ keys: [key.jwk] }), "--served-from", "https://weather.test", "-o", "json"];
   const { code, stderr } = await runCli(["card", "-a", fileOf(card), ...flags]);
   expect(code).toBe(4);
   expect(

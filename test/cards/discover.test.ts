@@ -67,6 +67,8 @@ describe("finding the card", () => {
     await expect(discover(site.url)).rejects.toMatchObject({ code: "TOO_LARGE" });
     serve("[".repeat(100));
     await expect(discover(site.url)).rejects.toMatchObject(refusal("INVALID_CARD", /nested deeper/));
+    serve('{"skills":[],"size":1e999}');
+    await expect(discover(site.url)).rejects.toMatchObject({ code: "INVALID_CARD" });
     serve("<html>");
     await expect(discover(site.url)).rejects.toMatchObject(refusal("INVALID_CARD", /Invalid JSON/));
     serve();

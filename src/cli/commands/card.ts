@@ -5,6 +5,7 @@ import { outputOption } from "../output.js";
 export function register(program: Command): void {
   const card = program
     .command("card")
+    .usage("[show|pin|diff] -a <url|file> [options]")
     .description("print and check an agent's card; pin it, or compare it with its pin");
   const subcommand = (name: string, description: string): Command =>
     addAgentFlags(card.command(name, { isDefault: name === "show" }).description(description)).addOption(

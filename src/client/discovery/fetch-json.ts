@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Dispatcher } from "undici";
 import { describeUrl, type HttpResponse, httpRequest, loadUndici, type ResponseHeaders } from "../../net/http.js";
 import { parseJson } from "../../net/json.js";
-import { digestOf } from "../../protocol/digest.js";
+import { canonicalJson, digestOf } from "../../protocol/digest.js";
 import { A2AError } from "../../protocol/errors.js";
 import type { Attempt, TlsOptions } from "../transports/transport.js";
 import { isSameOrigin } from "./origins.js";
@@ -79,7 +79,10 @@ export async function fetchJson(url: URL, options: FetchOptions): Promise<Fetche
 
 export function parseDocument(bytes: Uint8Array, source: URL | string): unknown {
   try {
-    return parseJson(bytes, MAX_NESTING);
+    const json = parseJson(bytes, MAX_NESTING);
+    // A number such as 1e999 parses, but has no canonical form to sign or pin.
+    canonicalJson(json);
+    return json;
   } catch (cause) {
     const where = source instanceof URL ? describeUrl(source) : source;
     throw new A2AError("INVALID_CARD", `${where} cannot be read. ${(cause as Error).message}`, { cause });

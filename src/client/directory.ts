@@ -1,0 +1,132 @@
+import type { Spotlight } from "../content/spotlight.js";
+import type { AgentSkill } from "../protocol/card-types.js";
+import { A2AError, badConfiguration } from "../protocol/errors.js";
+import type { Content } from "../protocol/parts.js";
+import { connect } from "./connect.js";
+import { agentUrlOf, operatorUrl } from "./discovery/origins.js";
+import type { ConnectOptions, SendOptions } from "./options.js";
+import type { Peer } from "./peer.js";
+import type { Run } from "./run.js";
+
+export interface SkillReference {
+  id: string;
+  agentUrl: string;
+}
+
+/** Every word of it is the operator's, so it may go into a prompt as it is. */
+export interface ListedSkill extends SkillReference {
+  description: string;
+}
+
+export interface DirectorySkill extends Pick<SendOptions, "expect" | "timeoutMs"> {
+  /** In your own words, for the planner. */
+  description: string;
+}
+
+export interface DirectoryPeer extends ConnectOptions {
+  url: string;
+  /** The skills that may be used, by id. A string is a description. Whatever else the card offers is left out. */
+  skills: Readonly<Record<string, string | DirectorySkill>>;
+}
+
+interface Route {
+  listed: ListedSkill;
+  peer: Peer;
+  offered: AgentSkill;
+  options: SendOptions;
+}
+
+export interface UnavailableSkill extends SkillReference {
+  /** For the operator. Its message may quote the peer. */
+  error: A2AError;
+}
+
+/** The skills that a planner may use. A planner's choice is only ever a key into it, never a URL to call. */
+export class Directory {
+  readonly #routes: readonly Route[];
+  readonly #peers: readonly Peer[];
+
+  constructor(
+    routes: readonly Route[],
+    peers: readonly Peer[],
+    /** Skills whose peer was refused or not reached, or whose card does not offer them as approved. */
+    readonly unavailable: readonly UnavailableSkill[],
+  ) {
+    this.#routes = routes;
+    this.#peers = peers;
+  }
+
+  get skills(): ListedSkill[] {
+    return this.#routes.map(({ listed }) => ({ ...listed }));
+  }
+
+  send(skill: SkillReference, content: Content, options?: Omit<SendOptions, "skill">): Run {
+    const route = this.routeTo(skill);
+    return route.peer.send(content, { ...route.options, ...options, skill: route.listed.id });
+  }
+
+  /** What the card says of the agent and the skill. There is no way to get it unmarked. */
+  cardText(skill: SkillReference, light: Spotlight): string {
+    const { peer, offered } = this.routeTo(skill);
+    const { name, description } = peer.card;
+    return light.mark([name, description, offered.name, offered.description, ...(offered.examples ?? [])].join("\n"));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#peers.map((peer) => peer.close()));
+  }
+
+  /** Every use of a skill passes here, so this is the place for any further condition on it. */
+  private routeTo({ id, agentUrl }: SkillReference): Route {
+    const route = this.#routes.find(({ listed }) => listed.id === id && listed.agentUrl === agentUrl);
+    if (route) return route;
+    throw new A2AError("UNTRUSTED_PEER", "That skill is not in the directory. Use an id and agentUrl from its skills");
+  }
+}
+
+/** Connects to each peer, with `shared` under its own options. One peer's failure costs only its own skills. */
+export async function openDirectory(peers: readonly DirectoryPeer[], shared: ConnectOptions = {}): Promise<Directory> {
+  const entries = peers.map(({ url, skills, ...own }) => {
+    const options = { ...shared, ...own };
+    return {
+      url,
+      skills,
+      options,
+      agentUrl: agentUrlOf(operatorUrl(url, "A peer's url", options.dangerouslyAllowHttp)),
+    };
+  });
+  if (new Set(entries.map(({ agentUrl }) => agentUrl)).size < entries.length) {
+    throw badConfiguration("Two peers of the directory have the same url. List an agent once, with all of its skills");
+  }
+  const connections = await Promise.all(
+    entries.map(async (entry) => ({ ...entry, peer: await connect(entry.url, entry.options).catch(peerFailure) })),
+  );
+
+  const routes: Route[] = [];
+  const unavailable: UnavailableSkill[] = [];
+  for (const { agentUrl, skills, peer } of connections) {
+    for (const [id, skill] of Object.entries(skills)) {
+      const { description, ...options } = typeof skill === "string" ? { description: skill } : skill;
+      if (peer instanceof A2AError) {
+        unavailable.push({ id, agentUrl, error: peer });
+        continue;
+      }
+      const offered = peer.card.skills.find((candidate) => candidate.id === id);
+      if (offered) routes.push({ listed: { id, agentUrl, description }, peer, offered, options });
+      else unavailable.push({ id, agentUrl, error: notOffered(id, agentUrl) });
+    }
+  }
+  const connected = connections.flatMap(({ peer }) => (peer instanceof A2AError ? [] : peer));
+  return new Directory(routes, connected, unavailable);
+}
+
+/** The operator's own mistakes are not the peer's failure. */
+function peerFailure(error: unknown): A2AError {
+  if (error instanceof A2AError && error.code !== "INVALID_CONFIGURATION") return error;
+  throw error;
+}
+
+function notOffered(id: string, agentUrl: string): A2AError {
+  const message = `The card of ${agentUrl} has no skill ${JSON.stringify(id)}, or it is new since the card was pinned`;
+  return new A2AError("UNTRUSTED_PEER", message);
+}
