@@ -5,6 +5,7 @@ import { A2AError } from "../../protocol/errors.js";
 import type { OperationName, UnaryOperation } from "../../protocol/operations.js";
 import { isObject } from "../../protocol/proto-json.js";
 import type { Call, Exchange, Reply, Site } from "../exchange.js";
+import { extensionsHeader } from "./extensions-header.js";
 import type { HttpPort } from "./http-port.js";
 import { HttpRequest } from "./http-request.js";
 import type { JsonRpcTarget, RestTarget } from "./router.js";
@@ -89,7 +90,7 @@ export abstract class HttpExchange<Target extends JsonRpcTarget | RestTarget> ex
     }
     const { port, dialect } = this;
     if (reply.extensions.length > 0) {
-      port.headers[dialect.version === "1.0" ? "a2a-extensions" : "x-a2a-extensions"] = reply.extensions.join(", ");
+      port.headers[extensionsHeader(dialect)] = reply.extensions.join(", ");
     }
     if ("stream" in reply) {
       void sendEvents(reply.stream, port, this, this.site);

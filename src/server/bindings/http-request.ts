@@ -1,5 +1,6 @@
 import type { X509Certificate } from "node:crypto";
 import type { Presented } from "../../identity/contract.js";
+import { OLDER_EXTENSIONS_HEADER } from "./extensions-header.js";
 import type { HttpPort } from "./http-port.js";
 
 /** What an HTTP request shows before its body is read. */
@@ -28,8 +29,9 @@ export class HttpRequest implements Presented {
   }
 
   header(name: string): string | undefined {
-    // Before 1.0, the extensions header had a prefix.
-    return this.port.header(name) ?? (name === "a2a-extensions" ? this.port.header("x-a2a-extensions") : undefined);
+    return (
+      this.port.header(name) ?? (name === "a2a-extensions" ? this.port.header(OLDER_EXTENSIONS_HEADER) : undefined)
+    );
   }
 
   certificates(): readonly X509Certificate[] {

@@ -1,32 +1,22 @@
 import { createServer, type RequestListener, type Server, type ServerOptions } from "node:http";
 import type { Socket } from "node:net";
-import { A2AError } from "../../protocol/errors.js";
-import type { Site } from "../exchange.js";
 import { refuse } from "./http-core.js";
 import { NodePort, nodeHandler } from "./node-handler.js";
-import { bind, type ListenOptions, tlsOptions } from "./sockets.js";
+import {
+  bind,
+  KEEP_ALIVE_MS,
+  LAST_WORDS_MS,
+  type Listener,
+  type ListenOptions,
+  starting,
+  tlsOptions,
+} from "./sockets.js";
 
-export type { ListenOptions };
+export type { Listener, ListenOptions };
 
-export interface Listener {
-  readonly port: number;
-  readonly grpcPort?: number | undefined;
-  /** Until this is called, requests get UNAVAILABLE. */
-  attach(site: Site): void;
-  /**
-   * Stops listening at once, and ends each connection when it is idle. Resolves when the last has ended, so drain the
-   * engine before waiting for it. What is still open shortly after `limits.shutdownMs` is cut.
-   */
-  close(): Promise<void>;
-}
-
-/** Longer than the minute after which load balancers drop an idle connection, so that they close it first. */
-const KEEP_ALIVE_MS = 65_000;
 /** Room for an access token, a DPoP proof and a chain of grants. */
 const HEADER_BYTES = 64 * 1024;
 const SWEEP_MS = 20;
-/** For the last answers of a shutdown to leave. */
-const LAST_WORDS_MS = 2000;
 
 async function createHttpServer(options: ListenOptions): Promise<Server> {
   const { senderIdleMs, requestMs } = options.limits;
@@ -42,12 +32,10 @@ async function createHttpServer(options: ListenOptions): Promise<Server> {
   return (await import("node:https")).createServer({ ...http, ...tlsOptions(options.tls, options) });
 }
 
-/** Binds before there is a site, so that a port that the system chose can go into the site's URL. */
-export async function listen(options: ListenOptions): Promise<Listener> {
+async function listenHttp(options: ListenOptions): Promise<Listener> {
   const { limits } = options;
   const server = await createHttpServer(options);
-  let handle: RequestListener = (request, response) =>
-    refuse(new NodePort(request, response, limits), new A2AError("UNAVAILABLE", "The agent is starting"));
+  let handle: RequestListener = (request, response) => refuse(new NodePort(request, response, limits), starting());
   server.on("request", (request, response) => handle(request, response));
   // A client that asks first is told to send its body only once it has been authenticated.
   server.on("checkContinue", (request, response) => {
@@ -84,4 +72,27 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     },
     close: closeHttp,
   };
+}
+
+/** Binds before there is a site, so that a port that the system chose can go into the site's URL. */
+export async function listen(options: ListenOptions): Promise<Listener> {
+  const http = await listenHttp(options);
+  if (options.grpcPort === undefined) return http;
+  try {
+    const grpc = await (await import("./grpc-listen.js")).listenGrpc(options, options.grpcPort);
+    return {
+      port: http.port,
+      grpcPort: grpc.port,
+      attach(site) {
+        http.attach(site);
+        grpc.attach(site);
+      },
+      async close() {
+        await Promise.all([http.close(), grpc.close()]);
+      },
+    };
+  } catch (error) {
+    await http.close();
+    throw error;
+  }
 }

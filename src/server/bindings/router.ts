@@ -43,7 +43,7 @@ const OLDER_CARD = "/.well-known/agent.json";
 const REST_ROUTES = DIALECTS["HTTP+JSON"].flatMap((dialect) =>
   dialect.routes.map((route) => {
     // An id may hold a colon, but does not end in the verb of another route.
-    const field = "(?<$1>[^/]+)(?<!:cancel|:subscribe)";
+    const field = "(?<$1>[^/]+)(?<!:cancel|:subscribe|:authorize)";
     return { dialect, route, pattern: new RegExp(`^${route.path.replace(/\{(\w+)\}/g, field)}/?$`) };
   }),
 );

@@ -4,7 +4,8 @@ import { constants } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo, Server } from "node:net";
 import { createSecureContext, type SecureContextOptions, type TlsOptions } from "node:tls";
-import { badConfiguration } from "../../protocol/errors.js";
+import { A2AError, badConfiguration } from "../../protocol/errors.js";
+import type { Site } from "../exchange.js";
 import type { Limits } from "../limits.js";
 
 export interface ListenOptions {
@@ -16,6 +17,27 @@ export interface ListenOptions {
   tls?: SecureContextOptions | undefined;
   limits: Limits;
   wantsClientCertificate?: boolean | undefined;
+}
+
+export interface Listener {
+  readonly port: number;
+  readonly grpcPort?: number | undefined;
+  /** Until this is called, requests get UNAVAILABLE. */
+  attach(site: Site): void;
+  /**
+   * Stops listening at once, and ends each connection when it is idle. Resolves when the last has ended, so drain the
+   * engine before waiting for it. What is still open shortly after `limits.shutdownMs` is cut.
+   */
+  close(): Promise<void>;
+}
+
+/** Longer than the minute after which load balancers drop an idle connection, so that they close it first. */
+export const KEEP_ALIVE_MS = 65_000;
+/** For the last answers of a shutdown to leave. */
+export const LAST_WORDS_MS = 2000;
+
+export function starting(): A2AError {
+  return new A2AError("UNAVAILABLE", "The agent is starting");
 }
 
 export function tlsOptions(tls: SecureContextOptions, { limits, wantsClientCertificate }: ListenOptions): TlsOptions {
