@@ -10,7 +10,7 @@ export interface CredentialFlags {
   auth?: string;
   authFile?: string;
   cert?: string;
-  key?: string;
+  certKey?: string;
 }
 
 const FORMS = '"Bearer TOKEN", "ApiKey KEY" or "Basic BASE64"';
@@ -20,7 +20,7 @@ export function addCredentialFlags(command: Command): Command {
     .addOption(new Option("--auth <header>", `the credential, as ${FORMS}`).env("LEGATE_AUTH"))
     .option("--auth-file <path>", "a file that holds the credential")
     .option("--cert <file>", "a PEM client certificate")
-    .option("--key <file>", "its PEM private key, if that is in a file of its own");
+    .option("--cert-key <file>", "its PEM private key, if that is in a file of its own");
 }
 
 /** A token, or a key from `legate keys`, may also stand alone. */
@@ -34,12 +34,12 @@ export function parseCredential(value: string): Credential {
 }
 
 /** With no `--auth`, what `legate login` saved for this agent. */
-export function credentialsFrom({ agent, auth, authFile, cert, key }: CredentialFlags): Credential[] {
-  if (key && !cert) throw badConfiguration("--key needs --cert.");
+export function credentialsFrom({ agent, auth, authFile, cert, certKey }: CredentialFlags): Credential[] {
+  if (certKey && !cert) throw badConfiguration("--cert-key needs --cert.");
   const read = (path: string): string => new TextDecoder().decode(readFileSync(path));
-  const given = authFile ? read(authFile) : auth;
+  const given = authFile ? read(authFile) : auth || undefined;
   return [
     given === undefined ? savedLogin(agent) : parseCredential(given),
-    cert ? clientCertificate({ cert: read(cert), key: read(key ?? cert) }) : undefined,
+    cert ? clientCertificate({ cert: read(cert), key: read(certKey ?? cert) }) : undefined,
   ].filter((credential) => credential !== undefined);
 }

@@ -14,8 +14,8 @@ export interface OAuthClientOptions {
   clientSecret?: string;
   /** For `private_key_jwt` (RFC 7523). The assertion's `aud` is the issuer unless `audience` says otherwise. */
   privateKey?: { key: string | KeyObject; kid?: string; audience?: string };
-  /** PEM text, for mutual TLS and certificate-bound tokens (RFC 8705). */
-  certificate?: { cert: string; key: string };
+  /** PEM text, for mutual TLS and certificate-bound tokens (RFC 8705). `ca` is what vouches for the issuer's end. */
+  certificate?: { cert: string; key: string; ca?: string };
 }
 
 /** The arguments that oauth4webapi's functions take. */

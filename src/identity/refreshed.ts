@@ -47,9 +47,8 @@ export class Refreshed<T> {
 
   /** Throws UNAVAILABLE when there is no value that is fresh enough. */
   async get(): Promise<T> {
-    const ready = this.peek();
-    if (ready !== undefined) return ready;
-    await this.#read();
+    // A read that was already under way may give a value that is too old, so there is room for a second.
+    for (let reads = 0; reads < 2 && this.peek() === undefined; reads++) await this.#read();
     return this.peek() ?? this.#unavailable();
   }
 
@@ -67,7 +66,7 @@ export class Refreshed<T> {
       .read()
       .then((text) => {
         const value = text === this.#last?.text ? this.#last.value : this.source.parse(text);
-        this.#last = { text, value, readAt: performance.now() };
+        this.#last = { text, value, readAt: now };
         this.#failure = undefined;
       })
       .catch((error: unknown) => {

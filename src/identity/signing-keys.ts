@@ -5,6 +5,9 @@ import { LOCAL, Refreshed } from "./refreshed.js";
 
 export type { KeysInUse, SigningKey } from "./key-generations.js";
 
+/** Where an agent publishes them, beneath its URL. */
+export const JWKS_PATH = ".well-known/jwks.json";
+
 const SPACE = "signing-keys";
 const KEY = "generations";
 
@@ -26,6 +29,12 @@ export async function openSigningKeys(store: Store, log?: Logger): Promise<Signi
     LOCAL,
     log,
   );
+}
+
+/** Only reads, so it suits a store that is being examined. */
+export async function publishedKeys({ entries, keyring }: Store): Promise<KeysInUse["jwks"]> {
+  const sealed = await entries.get(SPACE, KEY);
+  return sealed === undefined ? { keys: [] } : keysInUse(JSON.parse(keyring.open(sealed, SPACE))).jwks;
 }
 
 /** Makes the first keys if there are none. Of two replicas that write at once, one starts over from the other's. */

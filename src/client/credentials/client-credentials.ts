@@ -37,10 +37,11 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
     return { value: answer.access_token, renewAt: renewalTime(answer.expires_in), dpopKey };
   }
 
+  const certificate = options.certificate && { cert: options.certificate.cert, key: options.certificate.key };
   // One token for each resource and set of scopes, however often an agent is connected to.
   const presenters = new LRUCache<string, Presenter>({
     max: 1_000,
-    memoMethod: (request) => ({ ...renewedToken(() => obtain(JSON.parse(request))), certificate: options.certificate }),
+    memoMethod: (request) => ({ ...renewedToken(() => obtain(JSON.parse(request))), certificate }),
   });
 
   return {

@@ -110,7 +110,11 @@ export function spiffeJwt(options: SpiffeOptions & { audience: string | readonly
           const bundle = domains.bundleOf(unverifiedClaims(token)?.sub);
           const checked = bundle ? await checkJwt(token, bundle, rules) : NOT_AN_SVID;
           if (checked instanceof Refusal) return checked;
-          const { claims, expiresAt, holds } = checked;
+          const {
+            claims: { act: _act, ...claims },
+            expiresAt,
+            holds,
+          } = checked;
           const caller = domains.callerOf(claims.sub as string, { expiresAt, claims });
           return caller instanceof Refusal ? caller : { caller, holds };
         },
