@@ -10,6 +10,8 @@ export interface AuditRecord {
   /** "ok", or an error code. */
   outcome: string;
   task_id?: string;
+  /** On a call that a task makes: the peer's task. `task_id` is then the parent. */
+  child_task_id?: string;
   /** The contextId. */
   session_id?: string;
   auth_scheme?: string;

@@ -8,8 +8,7 @@ import { toStored } from "./stored-text.js";
 /** `secret` is the id of the secret that this writer seals with. */
 export function coordination(db: Database, committer: Committer, writer: number, secret: string): Coordination {
   const { now, each, lockFreeRows } = db.dialect;
-  let leasedUntil = Infinity;
-  let patientUntil = 0;
+  let tidied = false;
 
   return {
     async renew(ttlMs): Promise<void> {
@@ -20,16 +19,13 @@ export function coordination(db: Database, committer: Committer, writer: number,
         ],
         { writer, secret, ttl: ttlMs },
       );
-      const time = performance.now();
-      // An outage that outlasted this lease outlasted the others' too. They get time to renew before being robbed.
-      if (time > leasedUntil) patientUntil = time + ttlMs / 2;
-      if (time > leasedUntil || leasedUntil === Infinity) {
-        await db.write([
-          `DELETE FROM legate_writers WHERE key IN (
-             SELECT key FROM legate_writers WHERE expires_at < ${now} ${lockFreeRows})`,
-        ]);
-      }
-      leasedUntil = time + ttlMs;
+      if (tidied) return;
+      // Each start clears away the writers that died before it. One that is merely slow gets its row back as it renews.
+      await db.write([
+        `DELETE FROM legate_writers WHERE key IN (
+        SELECT key FROM legate_writers WHERE expires_at < ${now} ${lockFreeRows})`,
+      ]);
+      tidied = true;
     },
 
     async abandoned(agent, limit): Promise<OwnedTask[]> {
@@ -40,8 +36,7 @@ export function coordination(db: Database, committer: Committer, writer: number,
          ORDER BY t.owner LIMIT @limit`,
         { writer, agent: toStored(agent), limit },
       );
-      const time = performance.now();
-      if (time > leasedUntil || time < patientUntil) return [];
+
       return rows.map((columns) => ({ owner: toOwner(columns), row: toTaskRow(columns) }));
     },
 

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { badConfiguration } from "../../protocol/errors.js";
+import { createPrivateFile } from "../../protocol/private-file.js";
 import type { Store } from "../contract.js";
 import { keyFileOf } from "../sqlite/key-file.js";
 import type { Progress } from "./progress.js";
@@ -26,8 +27,7 @@ export function backUp(store: Store, path: string, { onProgress }: Progress = {}
         },
       });
       const keyFile = existsSync(keyFileOf(snapshot.name)) ? keyFileOf(path) : undefined;
-      if (keyFile)
-        writeFileSync(keyFile, readFileSync(keyFileOf(snapshot.name)), { mode: 0o600, flag: "wx", flush: true });
+      if (keyFile) createPrivateFile(keyFile, readFileSync(keyFileOf(snapshot.name), "utf8"));
       linkSync(draft, path);
       return { keyFile };
     } finally {
