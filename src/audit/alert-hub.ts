@@ -5,11 +5,14 @@ import { countRepeats, newAlertRecord, storeAlert } from "./alert-store.js";
 
 /** For this long, an alert stands for all later ones of its type and subject. */
 const WINDOW_MS = 3_600_000;
-/** Subjects can be another party's to choose. Those beyond this many of a type in a window share one alert. */
-const SUBJECTS_PER_TYPE = 100;
+/** Subjects can be another party's to choose. Beyond these numbers in a window, the rest share one alert. */
+const ALERTS_PER_TYPE = 100;
+const VARIANTS_PER_SUBJECT = 10;
 const OTHER_SUBJECTS = "(others)";
 const MAX_TEXT = 2000;
 const MAX_DETAILS = 16 * 1024;
+
+type Name = Pick<Alert, "subject" | "variant">;
 
 interface Raised {
   readonly record: AlertRecord;
@@ -38,17 +41,16 @@ export class AlertHub {
     const now = Date.now();
     const ofType = this.#raised.get(alert.type) ?? new Map<string, Raised>();
     this.#raised.set(alert.type, ofType);
-    let subject = cut(alert.subject);
-    if (!ofType.has(subject) && ofType.size >= SUBJECTS_PER_TYPE) subject = OTHER_SUBJECTS;
-    const earlier = ofType.get(subject);
+    const name = nameAmong(ofType, alert);
+    const earlier = ofType.get(keyOf(name));
     if (earlier) {
       earlier.repeats++;
       earlier.lastAt = now;
       return;
     }
-    const record = newAlertRecord(bounded(alert, subject), now);
+    const record = newAlertRecord(bounded(alert, name), now);
     const raised: Raised = { record, until: now + WINDOW_MS, repeats: 0, lastAt: now };
-    ofType.set(subject, raised);
+    ofType.set(keyOf(name), raised);
     const pending = this.#publish(raised).finally(() => this.#pending.delete(pending));
     this.#pending.add(pending);
   }
@@ -57,13 +59,13 @@ export class AlertHub {
   async flush(): Promise<void> {
     await Promise.all(this.#pending);
     for (const ofType of this.#raised.values()) {
-      for (const [subject, raised] of [...ofType]) {
+      for (const [key, raised] of [...ofType]) {
         if (this.#pending.size > 0) await Promise.all(this.#pending);
         const id = raised.id ?? (await this.#store(raised));
         const { repeats } = raised;
         if (repeats > 0) await countRepeats(this.entries, id, repeats, raised.lastAt);
         raised.repeats -= repeats;
-        if (raised.until <= Date.now()) ofType.delete(subject);
+        if (raised.until <= Date.now()) ofType.delete(key);
       }
     }
   }
@@ -91,9 +93,22 @@ export class AlertHub {
   }
 }
 
-function bounded({ type, message, action, details }: Alert, subject: string): Alert {
+function keyOf({ subject, variant }: Name): string {
+  return JSON.stringify([subject, variant]);
+}
+
+function nameAmong(raised: ReadonlyMap<string, Raised>, alert: Alert): Name {
+  const subject = cut(alert.subject);
+  const name = { subject, variant: alert.variant };
+  if (raised.has(keyOf(name))) return name;
+  const variants = [...raised.values()].filter(({ record }) => record.subject === subject).length;
+  if (variants >= VARIANTS_PER_SUBJECT) return { subject };
+  return raised.size < ALERTS_PER_TYPE ? name : { subject: OTHER_SUBJECTS };
+}
+
+function bounded({ type, message, action, details }: Alert, name: Name): Alert {
   const fits = details === undefined || JSON.stringify(details).length <= MAX_DETAILS;
-  return { type, subject, message: cut(message), action: cut(action), details: fits ? details : { too_large: true } };
+  return { type, ...name, message: cut(message), action: cut(action), details: fits ? details : { too_large: true } };
 }
 
 function cut(text: string): string {

@@ -16,10 +16,10 @@ export function newAlertRecord(alert: Alert, time: number): AlertRecord {
 
 /** Stores the alert, unless any replica stored one like it that has not run out. Gives the id of the stored one. */
 export async function storeAlert(entries: EntryStore, record: AlertRecord, until: number): Promise<string> {
-  const key = digestOf([record.type, record.subject]);
-  // The alert goes first, so that a crash can leave a duplicate but never a claim that hides one.
+  const key = digestOf([record.type, record.subject, record.variant ?? null]);
   const claimed = await entries.get(CLAIMS, key);
   if (claimed !== undefined) return claimed;
+  // The alert goes first, so that a crash can leave a duplicate but never a claim that hides one.
   await entries.put(ALERTS, record.id, JSON.stringify(record));
   if (await entries.swap(CLAIMS, key, undefined, record.id, { expiresAt: until })) return record.id;
   const winner = await entries.get(CLAIMS, key);

@@ -17,6 +17,8 @@ export interface Alert {
   type: AlertType;
   /** The peer or caller that it is about. Alerts with the same type and subject are duplicates. */
   subject: string;
+  /** Tells apart alerts about one subject that are no duplicates, such as two different changes of a card. */
+  variant?: string;
   /** What happened. */
   message: string;
   /** What to do about it. */

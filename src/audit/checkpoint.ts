@@ -3,8 +3,7 @@
 import type { KeyObject } from "node:crypto";
 import { CompactSign } from "jose/jws/compact/sign";
 import type { Logger } from "pino";
-import type { ChainHead } from "../store/audit-chain.js";
-import type { AuditStore } from "../store/audit-contract.js";
+import type { AuditStore, ChainHead } from "../store/audit-contract.js";
 
 export const CHECKPOINT_TYPE = "legate-audit-checkpoint";
 
@@ -22,12 +21,14 @@ export interface CheckpointOptions {
   onCheckpoint?: (checkpoint: string) => unknown;
 }
 
-export type CheckpointKey = () => Promise<{ kid: string; privateKey: KeyObject }>;
+interface CheckpointKey {
+  kid: string;
+  privateKey: KeyObject;
+}
 
-export async function signCheckpoint(heads: readonly ChainHead[], key: CheckpointKey): Promise<string> {
+export async function signCheckpoint(heads: readonly ChainHead[], { kid, privateKey }: CheckpointKey): Promise<string> {
   const writers: Checkpoint["writers"] = Object.fromEntries(heads.map(({ writer, seq, mac }) => [writer, [seq, mac]]));
   const checkpoint: Checkpoint = { ts: new Date().toISOString(), writers };
-  const { kid, privateKey } = await key();
   return new CompactSign(Buffer.from(JSON.stringify(checkpoint)))
     .setProtectedHeader({ typ: CHECKPOINT_TYPE, alg: "ES256", kid })
     .sign(privateKey);
@@ -38,7 +39,7 @@ export class Checkpointer {
 
   constructor(
     private readonly audit: AuditStore,
-    private readonly key: CheckpointKey,
+    private readonly key: () => Promise<CheckpointKey>,
     private readonly log: Logger,
     private readonly deliver?: CheckpointOptions["onCheckpoint"],
   ) {}
@@ -48,7 +49,7 @@ export class Checkpointer {
     const heads = await this.audit.heads();
     const state = JSON.stringify(heads);
     if (state === this.#last) return;
-    const checkpoint = await signCheckpoint(heads, this.key);
+    const checkpoint = await signCheckpoint(heads, await this.key());
     if (this.deliver) await this.deliver(checkpoint);
     else this.log.info({ checkpoint, writers: heads.length }, "Audit checkpoint");
     this.#last = state;

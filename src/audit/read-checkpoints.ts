@@ -1,3 +1,4 @@
+import { open } from "node:fs/promises";
 import { compactVerify, createLocalJWKSet, type JSONWebKeySet } from "jose";
 import { CHECKPOINT_TYPE, type Checkpoint } from "./checkpoint.js";
 
@@ -17,11 +18,11 @@ export interface Witness {
   latest?: string;
 }
 
-/** Finds checkpoints anywhere in the lines, so a log in any format will do. */
-export async function readCheckpoints(lines: AsyncIterable<string> | string[], jwks: JSONWebKeySet): Promise<Witness> {
+/** Finds checkpoints anywhere in the files, so a log in any format will do. */
+export async function readCheckpoints(files: readonly string[], jwks: JSONWebKeySet): Promise<Witness> {
   const keys = createLocalJWKSet(jwks);
   const witness: Witness = { macs: new Map(), accepted: 0, rejected: 0 };
-  for await (const line of lines) {
+  for await (const line of linesOf(files)) {
     for (const [jws] of line.matchAll(CHECKPOINTS)) {
       const verified = await compactVerify(jws, keys, { algorithms: ["ES256"] }).catch(() => undefined);
       if (verified) note(witness, JSON.parse(Buffer.from(verified.payload).toString()));
@@ -29,6 +30,10 @@ export async function readCheckpoints(lines: AsyncIterable<string> | string[], j
     }
   }
   return witness;
+}
+
+async function* linesOf(files: readonly string[]): AsyncGenerator<string> {
+  for (const file of files) yield* (await open(file)).readLines();
 }
 
 function note(witness: Witness, { ts, writers }: Checkpoint): void {

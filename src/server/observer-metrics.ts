@@ -17,7 +17,23 @@ export interface MetricsOptions {
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600];
 
+const shared = new WeakMap<MetricsOptions, Metrics>();
+
+/** The stores of one site come with the same options, and share a listener until the last of them closes it. */
+export async function openMetrics(options: MetricsOptions, log: Logger): Promise<Metrics> {
+  let metrics = shared.get(options);
+  if (!metrics?.users) {
+    metrics = new Metrics();
+    await metrics.listen(options, log);
+    shared.set(options, metrics);
+  }
+  metrics.users++;
+  return metrics;
+}
+
 export class Metrics {
+  url = "";
+  users = 0;
   readonly #registry = new Registry();
   readonly #requests = this.#counter("requests", "Requests answered", ["agent", "method", "outcome"]);
   readonly #failures = this.#counter("authentication_failures", "Requests without a valid credential", [
@@ -45,8 +61,7 @@ export class Metrics {
     for (const type of ALERT_TYPES) this.#alerts.inc({ type }, 0);
   }
 
-  /** Gives the URL to scrape. */
-  async listen({ port, host = "127.0.0.1" }: MetricsOptions, log: Logger): Promise<string> {
+  async listen({ port, host = "127.0.0.1" }: MetricsOptions, log: Logger): Promise<void> {
     this.#server.maxConnections = 64;
     this.#server.on("request", async (request, response) => {
       if (request.url?.split("?")[0] !== "/metrics") return void response.writeHead(404).end();
@@ -59,7 +74,8 @@ export class Metrics {
       }
     });
     const bound = await bind(this.#server, host, port, "metrics.port");
-    return `http://${host.includes(":") ? `[${host}]` : host}:${bound}/metrics`;
+    this.url = `http://${host.includes(":") ? `[${host}]` : host}:${bound}/metrics`;
+    log.info({ url: this.url }, "Serving metrics");
   }
 
   inbound(hop: Hop, ms: number): void {
@@ -90,6 +106,7 @@ export class Metrics {
   }
 
   async close(): Promise<void> {
+    if (--this.users > 0) return;
     const closed = new Promise((resolve) => this.#server.close(resolve));
     this.#server.closeAllConnections();
     await closed;

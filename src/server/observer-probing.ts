@@ -50,7 +50,7 @@ export class ProbeDetector {
     this.#misses = new Map();
     for (const misses of queued.values()) {
       for (const [taskId, miss] of misses) {
-        const task = await this.store.operator.locate(taskId);
+        const task = await this.store.overview.locate(taskId);
         if (task && task.owner.id !== miss.owner.id) this.#foreign(taskId, task.owner, miss);
       }
       // SQLite answers without yielding, and requests must not wait for the whole queue.

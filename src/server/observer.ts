@@ -1,34 +1,23 @@
 import type { Logger } from "pino";
 import type { AlertSink } from "../audit/alert.js";
-import { AlertHub, type AlertListener } from "../audit/alert-hub.js";
+import { AlertHub } from "../audit/alert-hub.js";
 import type { AlertWebhook, AlertWebhookOptions } from "../audit/alert-webhook.js";
-import { Checkpointer, type CheckpointOptions } from "../audit/checkpoint.js";
+import { Checkpointer } from "../audit/checkpoint.js";
 import { Floods } from "../audit/floods.js";
 import { Routine } from "../audit/routine.js";
 import { endTrace } from "../audit/tracing.js";
 import { TrafficRecorder } from "../audit/traffic.js";
-import type { SigningKeys } from "../identity/signing-keys.js";
-import { resolveLimits } from "../protocol/limits.js";
+import type { SigningKey, SigningKeys } from "../identity/signing-keys.js";
 import { stateName } from "../protocol/states.js";
 import { TASK_STATES, type TaskState } from "../protocol/types.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Store } from "../store/contract.js";
 import type { Hop } from "./hop.js";
-import type { Metrics, MetricsOptions } from "./observer-metrics.js";
+import { checkObserverOptions, type ObserverOptions } from "./observer-options.js";
 import { ProbeDetector } from "./observer-probing.js";
-import { DEFAULT_THRESHOLDS, RateDetector, type Thresholds } from "./observer-rates.js";
+import { DEFAULT_THRESHOLDS, RateDetector } from "./observer-rates.js";
 
-export interface ObserverOptions {
-  alerts?: {
-    /** Is called once for each alert, and not for its repeats. */
-    onAlert?: AlertListener;
-    webhook?: AlertWebhookOptions;
-    thresholds?: Partial<Thresholds>;
-  };
-  audit?: CheckpointOptions;
-  /** Serves Prometheus metrics on a listener of their own. */
-  metrics?: MetricsOptions;
-}
+export type { ObserverOptions };
 
 interface ObserverContext {
   store: Store;
@@ -53,15 +42,12 @@ const STATE_NAMES = new Map(TASK_STATES.map((state) => [state, stateName(state)]
 
 export async function openObserver(options: ObserverOptions, context: ObserverContext): Promise<Observer> {
   const { store, keys, log } = context;
-  const { onAlert, thresholds: given } = options.alerts ?? {};
-  const thresholds = resolveLimits(DEFAULT_THRESHOLDS, given, "alerts.thresholds");
-  const { checkpointMs } = resolveLimits(
-    { checkpointMs: 60_000 },
-    { checkpointMs: options.audit?.checkpointMs },
-    "audit",
-  );
+  checkObserverOptions(options);
+  const { onAlert } = options.alerts ?? {};
+  const { onCheckpoint, checkpointMs = 60_000 } = options.audit ?? {};
+  const thresholds = { ...DEFAULT_THRESHOLDS, ...options.alerts?.thresholds };
   const webhook = await openWebhook(options.alerts?.webhook, keys);
-  const { metrics, metricsUrl } = await openMetrics(options.metrics, log);
+  const metrics = options.metrics && (await (await import("./observer-metrics.js")).openMetrics(options.metrics, log));
 
   const listeners = [onAlert, webhook?.send.bind(webhook)].filter((listener) => listener !== undefined);
   const hub = new AlertHub(store.entries, log, listeners);
@@ -73,10 +59,9 @@ export async function openObserver(options: ObserverOptions, context: ObserverCo
   const probes = new ProbeDetector(store, thresholds, alert);
   const floods = new Floods();
   const traffic = new TrafficRecorder(store.entries);
-  const signingKey = async () => (await keys.get()).es256;
-  const checkpoints = new Checkpointer(store.audit, signingKey, log, options.audit?.onCheckpoint);
+  const signingKey = async (): Promise<SigningKey> => (await keys.get()).es256;
+  const checkpoints = new Checkpointer(store.audit, signingKey, log, onCheckpoint);
 
-  /** Commits keep their order, so this resolves after every earlier one. */
   let lastAppend: Promise<void> | undefined;
   function append(record: AuditRecord): Promise<void> {
     lastAppend = store.audit.append(record).catch((error: Error) => {
@@ -106,7 +91,7 @@ export async function openObserver(options: ObserverOptions, context: ObserverCo
 
   return {
     alert,
-    metricsUrl,
+    metricsUrl: metrics?.url,
     inbound(hop): Promise<void> | undefined {
       const { audit, error } = hop;
       const ms = performance.now() - hop.startedAt;
@@ -115,7 +100,7 @@ export async function openObserver(options: ObserverOptions, context: ObserverCo
       rates.see(hop);
       if (error) probes.see(hop);
       endTrace(hop.trace, audit);
-      if (hop.committed) return undefined;
+      if (hop.committed) return audit.outbound_urls && append(inlineRegistration(audit));
       const costless = error && (audit.caller === "anonymous" || error.code === "RATE_LIMITED");
       return costless && floods.absorb(audit) ? undefined : append(audit);
     },
@@ -132,6 +117,11 @@ export async function openObserver(options: ObserverOptions, context: ObserverCo
   };
 }
 
+/** A webhook that came inside a message gets the record that it would have had on its own. */
+function inlineRegistration({ message_sha256: _, content_type_tags: __, ...send }: AuditRecord): AuditRecord {
+  return { ...send, method: "CreateTaskPushNotificationConfig", outcome: "ok" };
+}
+
 async function openWebhook(
   options: AlertWebhookOptions | undefined,
   keys: SigningKeys,
@@ -139,15 +129,4 @@ async function openWebhook(
   if (!options) return undefined;
   const { AlertWebhook } = await import("../audit/alert-webhook.js");
   return new AlertWebhook(options, async () => (await keys.get()).ed25519.privateKey);
-}
-
-async function openMetrics(
-  options: MetricsOptions | undefined,
-  log: Logger,
-): Promise<{ metrics?: Metrics; metricsUrl?: string }> {
-  if (!options) return {};
-  const metrics = new (await import("./observer-metrics.js")).Metrics();
-  const metricsUrl = await metrics.listen(options, log);
-  log.info({ url: metricsUrl }, "Serving metrics");
-  return { metrics, metricsUrl };
 }

@@ -1,0 +1,1 @@
+export { type ConsoleOptions, type OpenConsole, openConsole } from "../console/console.js";
