@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const root = new URL("../../", import.meta.url);
-
 /** The folder that holds this package. */
-export const PACKAGE_ROOT: string = fileURLToPath(root);
+export const PACKAGE_ROOT: string = fileURLToPath(new URL("../../", import.meta.url));
 
-export const MANIFEST: { name: string; version: string; engines: { node: string } } = JSON.parse(
-  readFileSync(new URL("package.json", root), "utf8"),
+export const MANIFEST: { name: string; version: string; engines: object; files: string[] } = JSON.parse(
+  readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8"),
 );
