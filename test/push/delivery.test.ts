@@ -213,3 +213,12 @@ test("the claim on a slow receiver is renewed", async () => {
   await expect.poll(() => renewals).toBeGreaterThan(3);
   await hook.close();
 });
+
+test("a backlog for a receiver that was down drains once it is back", async () => {
+  const hook = await startHook(() => 502);
+  const { alice } = await startPushing({ allow: [hook.origin], limits: { attempts: 1e6 } });
+  await Promise.all(upTo(50).map(() => sendWith(alice, "hi", { url: hook.origin })));
+  await expect.poll(() => hook.posts.length).toBeGreaterThan(100);
+  hook.answer = () => 204;
+  await expect.poll(() => hook.posts.filter(({ body }) => /COMPLETED/.test(stateIn(body))).length).toBe(50);
+});

@@ -4,8 +4,7 @@ import { Lanes, laneOf } from "../../src/engine/push/lanes.js";
 import { DEFAULT_PUSH_LIMITS as limits, retryDelay } from "../../src/engine/push/limits.js";
 
 /** Claims as a store would for lanes whose backlog has no end. Gives the lane of each webhook that was taken. */
-function claim(lanes: Lanes, names: string[], now: number) {
-  const { limit, perLane, skipLanes } = lanes.room(now);
+function claim(lanes: Lanes, names: string[], { limit, perLane, skipLanes } = lanes.room()) {
   const open = names.filter((name) => !skipLanes.includes(name)).slice(0, limit);
   const taken = open.flatMap((name) => Array(Math.min(perLane, Math.floor(limit / open.length))).fill(name));
   for (const name of taken) lanes.enter(name);
@@ -18,24 +17,30 @@ test("receivers that never answer leave room for a new one", () => {
   fc.assert(
     fc.property(fc.integer({ min: 1, max: 1000 }), (count) => {
       const lanes = new Lanes(limits.concurrency);
-      while (claim(lanes, named(count), 0).length > 0);
-      expect(claim(lanes, ["new"], 0).length).toBeGreaterThan(0);
+      while (claim(lanes, named(count)).length > 0);
+      expect(claim(lanes, ["new"]).length).toBeGreaterThan(0);
     }),
     { numRuns: 20 },
   );
 });
 
-test.each([1, 10, 100])("attempts on %i dead lanes are paced, and go on", (count) => {
+test.each([1, 10, 100])("%i dead lanes share 10 attempts a poll, in turn, and one success ends that", (count) => {
   const lanes = new Lanes(limits.concurrency);
-  let lateAttempts = 0;
-  for (let now = 0; now < 600_000; now += 500) {
-    for (let taken = claim(lanes, named(count), now); taken.length > 0; taken = claim(lanes, named(count), now)) {
-      for (const name of taken) lanes.leave(name, true, now);
-      if (now >= 60_000) lateAttempts += taken.length;
-    }
+  const names = named(count);
+  function fail(taken: string[]) {
+    for (const name of taken) lanes.leave(name, true, 0);
+    return taken;
   }
-  expect(lateAttempts / 540).toBeGreaterThan(40);
-  expect(lateAttempts / 540).toBeLessThan(220);
+  for (let round = 0; round < 100; round++) fail(claim(lanes, names));
+  expect(claim(lanes, names)).toEqual([]);
+  const polls = named(10).map(() => fail(claim(lanes, names, lanes.probes(0))));
+  for (const attempts of polls) expect(attempts.length).toBeLessThanOrEqual(10);
+  expect(new Set(polls.flat()).size).toBe(count);
+
+  const [recovered] = claim(lanes, names, lanes.probes(0));
+  lanes.leave(recovered, false, 0);
+  expect(new Set(claim(lanes, names))).toEqual(new Set([recovered]));
+  expect(lanes.probes(61_000)).toBeUndefined();
 });
 
 test("the hosts of a wildcard domain give one owner only so many lanes", () => {
@@ -46,10 +51,10 @@ test("the hosts of a wildcard domain give one owner only so many lanes", () => {
 
 test("a delivery that succeeds frees its slot at once", () => {
   const lanes = new Lanes(limits.concurrency);
-  const taken = claim(lanes, ["a"], 0);
-  expect(lanes.room(0).skipLanes).toEqual(["a"]);
+  const taken = claim(lanes, ["a"]);
+  expect(lanes.room().skipLanes).toEqual(["a"]);
   for (const name of taken) lanes.leave(name, false, 0);
-  expect(lanes.room(0)).toEqual(new Lanes(limits.concurrency).room(0));
+  expect(lanes.room()).toEqual(new Lanes(limits.concurrency).room());
 });
 
 test("the wait doubles up to its limit, with jitter, and honours Retry-After up to that limit", () => {

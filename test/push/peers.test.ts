@@ -34,7 +34,7 @@ const WAYS = ["JSONRPC", "HTTP+JSON", "GRPC"].flatMap((binding) =>
 test.each(WAYS)("$binding $version has all four operations, and gets bodies in its dialect", async (way) => {
   const hook = await startHook();
   const { url, token } = await startPushing({ allow: [hook.origin] }, {}, { grpcPort: 0 });
-  const peer = await connect(url, { auth: bearer(token), ...way, dangerouslyIgnoreReceipts: true } as any);
+  const peer = await connect(url, { auth: bearer(token), ...way } as any);
   onTestFinished(peer.close);
   expect(peer.endpoint).toMatchObject(way);
   const authentication = { scheme: "Bearer", credentials: "c0" };
@@ -122,6 +122,16 @@ test("our receiver follows our agent through a rotation of its token and of the 
   await alice.send("yes", { taskId });
   await completed();
   expect(events.filter((event) => event.artifactUpdate)).toHaveLength(1);
+});
+
+test("a run that is started with an inbox's config is followed to its end", async () => {
+  const { origin, events, completed, open } = await startReceiver();
+  const { url, token } = await startPushing({ allow: [origin] });
+  const peer = await connect(url, { auth: bearer(token) });
+  const inbox = open(peer);
+  inbox.bind((await peer.send("chunks 3", { push: inbox.config }).started()).taskId!);
+  await completed();
+  expect(events.flatMap(({ artifactUpdate }) => artifactUpdate?.artifact.parts[0]?.text ?? []).join("")).toBe("0,1,2,");
 });
 
 test("a delivery that one receiver got cannot be replayed to another, even with that one's token", async () => {

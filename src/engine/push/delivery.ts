@@ -41,6 +41,7 @@ export class Delivery {
   #heldAt = performance.now();
   #stopped = false;
   #settled = false;
+  #renewal: Promise<void> | undefined;
 
   constructor(
     readonly webhook: ClaimedWebhook,
@@ -54,6 +55,8 @@ export class Delivery {
   async run(): Promise<boolean> {
     const failure = await this.#sendPage();
     this.#settled = true;
+    // A renewal that landed after the last word would claim the webhook again.
+    await this.#renewal;
     if (!failure) {
       await this.#settle("release");
       return true;
@@ -77,7 +80,11 @@ export class Delivery {
 
   /** Keeps the claim while a receiver is slow. */
   async renew(): Promise<void> {
-    if (!this.#settled && performance.now() - this.#heldAt > this.context.limits.claimMs / 3) await this.#hold();
+    if (this.#settled || this.#renewal || performance.now() - this.#heldAt < this.context.limits.claimMs / 3) return;
+    this.#renewal = this.#hold().finally(() => {
+      this.#renewal = undefined;
+    });
+    await this.#renewal;
   }
 
   async #sendPage(): Promise<Failure | undefined> {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Delivery, type DeliveryContext } from "./delivery.js";
-import { Lanes } from "./lanes.js";
+import { Lanes, type Room } from "./lanes.js";
 
 /** Retries and a dead replica's claims come due with no commit to announce them. */
 const POLL_MS = 500;
@@ -14,6 +14,7 @@ export class PushWorker {
   #stopWatching: (() => void) | undefined;
   #claiming: Promise<void> | undefined;
   #woken = false;
+  #polled = false;
   #storeFailing = false;
 
   constructor(private readonly context: DeliveryContext) {
@@ -24,6 +25,7 @@ export class PushWorker {
     const { store, limits } = this.context;
     const poll = (): void => {
       for (const delivery of this.#deliveries.keys()) delivery.renew().catch(this.#storeFailed);
+      this.#polled = true;
       this.#wake();
     };
     const timer = setInterval(poll, Math.min(POLL_MS, limits.firstRetryMs, limits.claimMs / 6)).unref();
@@ -58,27 +60,34 @@ export class PushWorker {
 
   #wake(): void {
     this.#woken = true;
-    this.#claiming ??= this.#claim();
+    this.#claiming ??= this.#claimWhileWoken();
   }
 
-  async #claim(): Promise<void> {
-    const { agent, store, limits } = this.context;
+  async #claimWhileWoken(): Promise<void> {
     // The other wake-ups of the same commit share this claim.
     await Promise.resolve();
     try {
       while (this.#woken && this.#stopWatching) {
         this.#woken = false;
-        const room = this.#lanes.room(performance.now());
+        const room = this.#lanes.room();
         if (room.limit === 0) break;
-        const claimed = await store.webhooks.claim(agent, { ...room, holdMs: limits.claimMs });
-        this.#storeFailing = false;
-        for (const webhook of claimed) this.#begin(new Delivery(webhook, this.context));
-        if (claimed.length === room.limit) this.#woken = true;
+        if ((await this.#claim(room)) === room.limit) this.#woken = true;
+        const probes = this.#polled && this.#lanes.probes(performance.now());
+        this.#polled = false;
+        if (probes) await this.#claim(probes);
       }
     } catch (error) {
       this.#storeFailed(error);
     }
     this.#claiming = undefined;
+  }
+
+  async #claim(room: Room): Promise<number> {
+    const { agent, store, limits } = this.context;
+    const claimed = await store.webhooks.claim(agent, { ...room, holdMs: limits.claimMs });
+    this.#storeFailing = false;
+    for (const webhook of claimed) this.#begin(new Delivery(webhook, this.context));
+    return claimed.length;
   }
 
   #begin(delivery: Delivery): void {
@@ -87,8 +96,7 @@ export class PushWorker {
     const end = (succeeded: unknown): void => {
       this.#deliveries.delete(delivery);
       this.#lanes.leave(lane, !succeeded, performance.now());
-      // After a failure the slot is cooling, and the next poll is soon enough.
-      if (succeeded) this.#wake();
+      this.#wake();
     };
     this.#deliveries.set(delivery, delivery.run().catch(this.#storeFailed).then(end));
   }
