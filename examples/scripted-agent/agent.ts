@@ -1,10 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Agent, type Auth, defineAgent, type SkillResult, skill, type TaskContext } from "a2a-legate";
 
+/** No words in a later message change this: only a grant does. */
+async function deploy(task: TaskContext, build: string): Promise<SkillResult> {
+  const need = { action: "deploy", object: build };
+  task.state.build = build;
+  return (await task.useGrant(need)) ? `deployed ${build}` : task.needApproval(need);
+}
+
 /** The first text part picks what the agent does. */
 async function follow(task: TaskContext): Promise<SkillResult> {
-  if (task.turn > 1) return task.input.text;
   const [script = ""] = task.input.texts;
+  if (task.state.asked) return task.input.text;
+  const build = /^deploy (.+)$/.exec(script)?.[1] ?? task.state.build;
+  if (typeof build === "string") return deploy(task, build);
   const [, verb = script, count] = /^(chunks|wait) (\d+)$/.exec(script) ?? [];
 
   if (verb === "chunks" && count) {
@@ -17,7 +26,10 @@ async function follow(task: TaskContext): Promise<SkillResult> {
     await sleep(Number(count), undefined, { signal: task.signal });
     return "done";
   }
-  if (verb === "ask") return task.needInput("What should the artifact say?");
+  if (verb === "ask") {
+    task.state.asked = true;
+    return task.needInput("What should the artifact say?");
+  }
   if (verb === "recall") return (await task.conversation()).map(({ content }) => content).join("\n");
   if (verb === "reply") return task.reply("A plain reply");
   if (verb === "throw") throw new Error("internal detail");

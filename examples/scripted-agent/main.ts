@@ -18,6 +18,7 @@ try {
   const agent = scriptedAgent({
     auth: issuer ? jwt({ issuer, audience }) : localIssuer(),
     store: store ? storeAt(store) : undefined,
+    grants: { issuers: [issuer ?? "legate:local"], audience },
     push: { allow: flags["webhook-allow"] },
   });
   const server = await serve(agent, { port: Number(flags.port), grpcPort: grpcPort ? Number(grpcPort) : undefined });

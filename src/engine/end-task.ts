@@ -1,6 +1,7 @@
 import type { TaskState } from "../protocol/types.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Owner, TaskRow } from "../store/contract.js";
+import { cancelOpenChildren } from "./authority/child-records.js";
 import type { Runtime } from "./runtime.js";
 import { type StatusContent, statusChange } from "./task-log.js";
 
@@ -9,13 +10,16 @@ import { type StatusContent, statusChange } from "./task-log.js";
  * False if the task changed since `row` was read.
  */
 export async function endTask(
-  { agent, store, followers, observer }: Runtime,
+  runtime: Runtime,
   owner: Owner,
   row: TaskRow,
   state: TaskState,
   content?: StatusContent,
   audit?: AuditRecord,
 ): Promise<boolean> {
+  const { agent, store, followers, observer, skills } = runtime;
+  if (skills.get(row.skill)?.calls.length)
+    await cancelOpenChildren(runtime, owner, row, await store.tasks.records(owner, row.key));
   const { event, set } = statusChange(row, state, content);
   const seq = await store.tasks.change(owner, {
     key: row.key,

@@ -2,9 +2,11 @@ import { A2AError, taskNotFound } from "../protocol/errors.js";
 import { isTerminal, stateName } from "../protocol/states.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Owner } from "../store/contract.js";
+import { type Job, runJob } from "./authority/background.js";
 import { endTask } from "./end-task.js";
 import { Followers } from "./followers.js";
 import { Intake } from "./intake.js";
+import { Jobs } from "./jobs.js";
 import { Leases } from "./leases.js";
 import { Recovery } from "./recovery.js";
 import type { EngineOptions, Runtime } from "./runtime.js";
@@ -24,9 +26,10 @@ export class Engine {
   readonly #watcher: Watcher;
 
   constructor(options: EngineOptions) {
-    const { store, limits } = options;
+    const { agent, store, limits, log } = options;
     const leases = new Leases(store.tasks);
-    this.runtime = { ...options, followers: new Followers(store.tasks, limits.streamBufferBytes) };
+    const jobs = new Jobs<Job>(store.entries, agent, limits.leaseMs, (job, signal) => runJob(this, job, signal), log);
+    this.runtime = { ...options, jobs, followers: new Followers(store.tasks, limits.streamBufferBytes) };
     this.#scheduler = new Scheduler(limits, ({ owner, row }) => leases.doubt({ owner, id: row.id, epoch: row.epoch }));
     this.intake = new Intake(this.runtime, this.#scheduler, leases);
     this.#recovery = new Recovery(this.runtime, this.#scheduler, leases);
@@ -65,6 +68,7 @@ export class Engine {
     for (const turn of [...scheduler.turns.values()]) turn.lose(reason);
     this.#watcher.stop();
     await this.#recovery.stop();
+    await this.runtime.jobs.close();
     // Readers first take the events that were just committed.
     await new Promise(setImmediate);
     this.runtime.followers.close(reason);

@@ -1,15 +1,18 @@
 import { randomUUID } from "node:crypto";
+import type { Received } from "../delegation/passthrough.js";
 import { A2AError, invalidParams, taskNotFound } from "../protocol/errors.js";
 import { isPaused, isTerminal, stateName } from "../protocol/states.js";
-import type { Task } from "../protocol/types.js";
+import type { Message, Task } from "../protocol/types.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Attachments, Creation, Owner, TaskRow } from "../store/contract.js";
 import type { NewWebhook } from "../store/webhook-contract.js";
+import { answerFor, PENDING_RECORD, pendingOf } from "./authority/pending.js";
+import { renewedInput } from "./authority/turn-secrets.js";
 import type { Leases } from "./leases.js";
 import type { Runnable, Runtime } from "./runtime.js";
 import type { Scheduler, Slot } from "./scheduler.js";
 import { inTask, type LogEvent, newContextId, statusChange, timestamp } from "./task-log.js";
-import { Turn } from "./turn.js";
+import { Turn, type TurnStart } from "./turn.js";
 import { INPUT_RECORD, storedInput, type TurnInput } from "./turn-input.js";
 
 /** A message that passed every check. */
@@ -23,7 +26,7 @@ export interface Incoming {
   alias?: string;
   /** The caller wants a task at once, so the skill cannot answer with a plain message. */
   announce: boolean;
-  records?: Map<string, string>;
+  received?: Received;
   webhook?: NewWebhook;
   /** Gets the task's ids, and commits with the message. */
   audit: AuditRecord;
@@ -52,7 +55,7 @@ export class Intake {
   }
 
   async start(incoming: Incoming): Promise<Accepted> {
-    const { owner, skill, digest, duplicateSince, alias, webhook, audit } = incoming;
+    const { owner, skill, digest, duplicateSince, alias, webhook, audit, received } = incoming;
     const slot = this.#scheduler.reserve(owner);
     const updatedAt = Date.now();
     const id = randomUUID();
@@ -77,7 +80,7 @@ export class Intake {
     input.message = inTask(input.message, row);
     const task: Task = { id, contextId, status: { state, timestamp: timestamp(updatedAt) }, history: [input.message] };
     const event: LogEvent = { kind: "task", json: JSON.stringify({ task }), seq: 1 };
-    const records = withInput(incoming.records, skill, input, slot);
+    const records = mayMove(skill, slot) ? new Map([[INPUT_RECORD, JSON.stringify(input)]]) : undefined;
     audit.task_id = id;
     audit.session_id = contextId;
 
@@ -107,13 +110,23 @@ export class Intake {
       return { owner, row: created.existing };
     }
     row.key = created.key;
-    return { owner, row, first: event, turn: this.#begin(owner, row, skill, input, records ?? new Map(), slot) };
+    const start = {
+      owner,
+      row: { ...row },
+      skill,
+      input,
+      records: records ?? new Map(),
+      slot,
+      counted: slot.immediate,
+      received,
+    };
+    return { owner, row, first: event, turn: this.#begin(start) };
   }
 
   /** Starts the next turn of a paused task. A running task has one writer, so it refuses the message. */
   async continue(incoming: Incoming, found: TaskRow): Promise<Accepted> {
-    const { owner, skill, input, digest, duplicateSince, webhook, audit } = incoming;
-    const { tasks } = this.#runtime.store;
+    const { owner, skill, input, digest, duplicateSince, webhook, audit, received } = incoming;
+    const { tasks, keyring } = this.#runtime.store;
     if (input.message.contextId && input.message.contextId !== found.contextId) {
       throw invalidParams({ field: "message.contextId", description: "is not the context of message.taskId" });
     }
@@ -124,86 +137,97 @@ export class Intake {
       const earlier = digest && (await tasks.findByMessage(owner, digest, duplicateSince));
       if (earlier) return { owner, row: earlier };
       if (!isPaused(row.state)) throw busy(row);
-      const attachments = { digest, webhook, audit, records: incoming.records };
-      const accepted = await this.#wake(owner, row, skill, attachments, input);
+      const stored = await tasks.records(owner, row.key);
+      const waking: Waking = { input, message: input.message, turn: row.turn + 1, received, digest, webhook, audit };
+      const [child, earlierInput] = [pendingOf(stored)?.child, storedInput(stored)];
+      if (child && earlierInput) {
+        // The question was a child's. The turn runs again as it was, and passes the message down.
+        const records = new Map([answerFor(keyring, child, { message: input.message })]);
+        Object.assign(waking, { input: renewedInput(keyring, owner, earlierInput, input), turn: row.turn, records });
+      }
+      const accepted = await this.#wake(owner, row, skill, stored, waking);
       if (accepted) return accepted;
     }
     throw taskNotFound(found.id);
   }
 
   /** Runs a suspended turn again, as what it waited for is here. False if the task changed since `row` was read. */
-  async resume(owner: Owner, row: TaskRow, attachments: Waking): Promise<boolean> {
+  async resume(
+    owner: Owner,
+    row: TaskRow,
+    input: TurnInput,
+    attachments: Pick<Waking, "records" | "audit">,
+  ): Promise<boolean> {
     const skill = this.#runtime.skills.get(row.skill);
-    return skill !== undefined && (await this.#wake(owner, row, skill, attachments)) !== undefined;
+    const stored = await this.#runtime.store.tasks.records(owner, row.key);
+    return (
+      skill !== undefined &&
+      (await this.#wake(owner, row, skill, stored, { ...attachments, input, turn: row.turn })) !== undefined
+    );
   }
 
   async #wake(
     owner: Owner,
     paused: TaskRow,
     skill: Runnable,
-    attachments: Waking,
-    next?: TurnInput,
+    stored: Map<string, string>,
+    waking: Waking,
   ): Promise<Accepted | undefined> {
-    const { store, followers } = this.#runtime;
-    const stored = await store.tasks.records(owner, paused.key);
-    const input = next ?? storedInput(stored);
-    if (!input) return undefined;
+    const { input, message, turn, received, digest, webhook, audit } = waking;
     const slot = this.#scheduler.reserve(owner);
-    // An earlier turn's input must never be taken for this one's.
-    const records = new Map<string, string | null>([
-      [INPUT_RECORD, null],
-      ...(withInput(attachments.records, skill, input, slot) ?? []),
-    ]);
+    const records = new Map<string, string | null>(waking.records);
+    // What the last turn left must never be taken for this one's.
+    records.set(PENDING_RECORD, null).set(INPUT_RECORD, mayMove(skill, slot) ? JSON.stringify(input) : null);
     const status = statusChange(paused, "TASK_STATE_WORKING");
-    const event = { ...status.event, input: next && JSON.stringify(next.message) };
-    const set = { ...status.set, turn: paused.turn + (next ? 1 : 0), attempt: slot.immediate ? 1 : 0 };
+    const event = { ...status.event, input: message && JSON.stringify(message) };
+    const set = { ...status.set, turn, attempt: slot.immediate ? 1 : 0 };
     let row: TaskRow | undefined;
     try {
-      row = await this.#leases.take(owner, paused, { ...attachments, records, events: [event], set });
+      row = await this.#leases.take(owner, paused, { digest, webhook, audit, records, events: [event], set });
     } finally {
       if (!row) slot.release();
     }
     if (!row) return undefined;
-    followers.publish(row.key, [{ ...event, seq: row.seq }]);
+    this.#runtime.followers.publish(row.key, [{ ...event, seq: row.seq }]);
     for (const [name, value] of records) {
       if (value === null) stored.delete(name);
       else stored.set(name, value);
     }
-    return { owner, row, turn: this.#begin(owner, row, skill, input, stored, slot) };
+    return {
+      owner,
+      row,
+      turn: this.#begin({
+        owner,
+        row: { ...row },
+        skill,
+        input,
+        records: stored,
+        slot,
+        counted: slot.immediate,
+        received,
+      }),
+    };
   }
 
-  #begin(
-    owner: Owner,
-    row: TaskRow,
-    skill: Runnable,
-    input: TurnInput,
-    records: Map<string, string>,
-    slot: Slot,
-  ): Turn {
-    const turn = new Turn(this.#runtime, {
-      owner,
-      row: { ...row },
-      skill,
-      input,
-      records,
-      slot,
-      counted: slot.immediate,
-    });
-    this.#scheduler.enter(slot, turn);
+  #begin(start: TurnStart): Turn {
+    const turn = new Turn(this.#runtime, start);
+    this.#scheduler.enter(start.slot, turn);
     return turn;
   }
 }
 
-export type Waking = Omit<Attachments, "records"> & { records?: Map<string, string> };
+interface Waking extends Pick<Attachments, "digest" | "webhook" | "audit"> {
+  input: TurnInput;
+  turn: number;
+  /** For the history. */
+  message?: Message;
+  records?: ReadonlyMap<string, string>;
+  received?: Received;
+}
 
-/** The input is stored a second time only for a turn that another process might have to run. */
-function withInput(
-  records: Map<string, string> | undefined,
-  skill: Runnable,
-  input: TurnInput,
-  slot: Slot,
-): Map<string, string> | undefined {
-  return skill.resumable || !slot.immediate ? new Map(records).set(INPUT_RECORD, JSON.stringify(input)) : records;
+/** Whether another process might have to run the turn. Only then is its input stored a second time. */
+function mayMove(skill: Runnable, slot: Slot): boolean {
+  return skill.resumable || !slot.immediate;
 }
 
 function busy({ id, state }: TaskRow): A2AError {

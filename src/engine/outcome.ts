@@ -8,6 +8,8 @@ export class Outcome {
     readonly content: StatusContent = {},
     /** `reply` answers with a plain message. `suspend` keeps the turn's input, so that it can run again unasked. */
     readonly kind?: "reply" | "suspend",
+    /** A record that commits with the outcome. */
+    readonly record?: readonly [string, string],
   ) {}
 }
 

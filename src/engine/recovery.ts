@@ -67,6 +67,7 @@ export class Recovery {
       const recovered = await Promise.all(tasks.map((task) => this.#recover(task)));
       more = tasks.length === SWEEP_SIZE && recovered.includes(true);
     }
+    await this.#runtime.jobs.sweep();
   }
 
   /** False if there is no room for the task now. */

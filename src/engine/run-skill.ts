@@ -11,14 +11,15 @@ import { TurnContext } from "./turn-context.js";
 const COMPLETED = new Outcome("TASK_STATE_COMPLETED");
 
 export function runnable(id: string, skill: Skill): Runnable {
-  const { resumable = false, mayReply = false, turnMs } = skill;
+  const { resumable = false, mayReply = false, turnMs, calls = [] } = skill;
   const checksResult = skill.produces !== undefined || isScanning({ id, tags: skill.tags });
-  return { id, resumable, mayReply, turnMs, run: (turn) => runSkill(skill, checksResult, turn) };
+  return { id, resumable, mayReply, turnMs, calls, run: (turn) => runSkill(skill, checksResult, turn) };
 }
 
 async function runSkill(skill: Skill, checksResult: boolean, turn: Turn): Promise<Outcome> {
   const task = new TurnContext(turn, skill.data && (await dataOf(skill.data, turn)));
-  const result = await skill.run(task);
+  const need = skill.grant?.(task);
+  const result = await (need && !(await task.useGrant(need)) ? task.needApproval(need) : skill.run(task));
   const outcome = result instanceof Outcome ? result : COMPLETED;
   if (result !== undefined && outcome !== result) void task.artifact("result").add(result as string);
   if (outcome.state !== "TASK_STATE_FAILED") TurnContext.endArtifacts(task);

@@ -1,7 +1,9 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { GrantNeed } from "../delegation/grant.js";
 import type { Auth } from "../identity/contract.js";
 import type { CompletionContract } from "../protocol/completion-contract.js";
 import type { Content } from "../protocol/parts.js";
+import type { PeerAgent } from "./authority/peer-agent.js";
 import type { Outcome } from "./outcome.js";
 import type { TaskContext } from "./task-context.js";
 
@@ -26,6 +28,10 @@ export interface Skill<Data = unknown> {
   scopes?: string[];
   /** Schemes that a request must satisfy besides the agent's. */
   auth?: Auth;
+  /** The approval that each turn needs before `run` is called. Without it, the task asks for it. */
+  grant?(task: TaskContext<Data>): GrantNeed | undefined;
+  /** The agents that `task.call` may call. The caller's token is kept, encrypted, only if one of them exchanges it. */
+  calls?: readonly PeerAgent[];
   /** Only the extended card lists it, and only to callers with its scopes. */
   extended?: boolean;
   /** After a crash the turn runs again, with recorded steps skipped. */

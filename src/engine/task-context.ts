@@ -1,8 +1,13 @@
+import type { RunResult } from "../client/run-result.js";
 import type { Channels } from "../content/channels.js";
+import type { Grant, GrantNeed } from "../delegation/grant.js";
 import type { Caller } from "../identity/contract.js";
 import type { Content } from "../protocol/parts.js";
 import type { Message, Metadata, Task } from "../protocol/types.js";
 import type { ArtifactOptions, ArtifactUpdate, ArtifactWriter } from "./artifact-writer.js";
+import type { ChildOptions } from "./authority/children.js";
+import type { PeerAgent } from "./authority/peer-agent.js";
+import type { CredentialNeed } from "./authority/requests.js";
 import type { ConversationEntry, ConversationOptions } from "./conversation.js";
 import type { Outcome } from "./outcome.js";
 import type { StepFunction, StepOptions } from "./steps.js";
@@ -56,11 +61,25 @@ export interface TaskContext<Data = undefined> {
   /** Runs `fn` once for this task, name and input. Later calls, in any turn, get its recorded JSON result. */
   step<Result>(name: string, input: unknown, fn: StepFunction<Result>, options?: StepOptions): Promise<Result>;
 
+  /** Runs a child task on one of the skill's `calls`, as a step. If the child pauses, so does this task. */
+  call(name: string, peer: PeerAgent, content: Content, options?: ChildOptions): Promise<RunResult>;
+
+  /** Spends a grant on this action, if the caller presented one that covers it. Act only if it gives one. */
+  useGrant(need: GrantNeed): Promise<Grant | undefined>;
+  /** The grant that was spent last, such as the one for the skill's own `grant`. */
+  readonly grant: Grant | undefined;
+  /** A credential that was supplied to this task, for this name and origin. */
+  credential(need: CredentialNeed): string | undefined;
+
   // Return one of these to end the turn.
   complete(content?: Content, options?: StatusOptions): Outcome;
   /** A plain message and no task, if the skill has `mayReply` and the task was not announced. Else as `complete`. */
   reply(content: Content, options?: Pick<StatusOptions, "messageMetadata">): Outcome;
   needInput(question?: Content, options?: StatusOptions): Outcome;
+  /** Once it is approved, this turn runs again from its start, and `useGrant` gives the grant. */
+  needApproval(need: GrantNeed): Promise<Outcome>;
+  /** Once it is supplied, this turn runs again from its start, and `credential` gives it. */
+  needCredential(need: CredentialNeed): Promise<Outcome>;
   reject(reason?: Content, options?: StatusOptions): Outcome;
   /** Unlike a thrown error's message, `reason` is shown to the caller. */
   fail(reason?: Content, options?: StatusOptions): Outcome;

@@ -1,4 +1,6 @@
+import type { RunResult } from "../client/run-result.js";
 import { Channels } from "../content/channels.js";
+import type { Grant, GrantNeed } from "../delegation/grant.js";
 import type { Caller } from "../identity/contract.js";
 import { describeViolations } from "../protocol/errors.js";
 import type { Content } from "../protocol/parts.js";
@@ -14,6 +16,9 @@ import {
   ChunkedArtifact,
   checkedParts,
 } from "./artifact-writer.js";
+import { type ChildOptions, Children } from "./authority/children.js";
+import type { PeerAgent } from "./authority/peer-agent.js";
+import { type CredentialNeed, Requests } from "./authority/requests.js";
 import { type ConversationEntry, type ConversationOptions, readConversation } from "./conversation.js";
 import { Outcome } from "./outcome.js";
 import { type StepFunction, type StepOptions, Steps } from "./steps.js";
@@ -35,7 +40,10 @@ export class TurnContext<Data> implements TaskContext<Data> {
   readonly message: Message;
   readonly extensions: readonly string[];
   readonly acceptedOutputModes: readonly string[] | undefined;
+  grant: Grant | undefined;
   readonly #turn: Turn;
+  #children: Children | undefined;
+  #madeRequests: Requests | undefined;
   #input: Channels | undefined;
   #state: Record<string, unknown> | undefined;
   #steps: Steps | undefined;
@@ -54,6 +62,11 @@ export class TurnContext<Data> implements TaskContext<Data> {
     this.extensions = input.extensions;
     this.acceptedOutputModes = input.acceptedOutputModes;
     this.#turn = turn;
+  }
+
+  get #requests(): Requests {
+    this.#madeRequests ??= new Requests(this.#turn);
+    return this.#madeRequests;
   }
 
   get signal(): AbortSignal {
@@ -120,6 +133,29 @@ export class TurnContext<Data> implements TaskContext<Data> {
   step<Result>(name: string, input: unknown, fn: StepFunction<Result>, options: StepOptions = {}): Promise<Result> {
     this.#steps ??= new Steps(this.#turn);
     return quiet(this.#steps.run(name, input, fn, options));
+  }
+
+  call(name: string, peer: PeerAgent, content: Content, options: ChildOptions = {}): Promise<RunResult> {
+    this.#children ??= new Children(this.#turn, this.#requests);
+    return quiet(this.#children.call(name, peer, content, options));
+  }
+
+  async useGrant(need: GrantNeed): Promise<Grant | undefined> {
+    const grant = await this.#requests.useGrant(need);
+    this.grant = grant ?? this.grant;
+    return grant;
+  }
+
+  credential(need: CredentialNeed): string | undefined {
+    return this.#requests.credential(need);
+  }
+
+  needApproval(need: GrantNeed): Promise<Outcome> {
+    return this.#requests.needApproval(need);
+  }
+
+  needCredential(need: CredentialNeed): Promise<Outcome> {
+    return this.#requests.needCredential(need);
   }
 
   complete(content?: Content, options?: StatusOptions): Outcome {

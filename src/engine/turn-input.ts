@@ -11,6 +11,8 @@ export interface TurnInput {
   extensions: readonly string[];
   acceptedOutputModes?: string[];
   trace?: TraceContext;
+  /** Sealed: see `TurnSecrets`. */
+  secrets?: string;
 }
 
 /** The record that holds the input of a turn that may have to start without its request. */

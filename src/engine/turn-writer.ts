@@ -45,7 +45,7 @@ export class TurnWriter {
   }
 
   /** Whether callers have yet to learn of the task, counting what is not committed. */
-  get hidden(): boolean {
+  get #hidden(): boolean {
     return this.row.hidden && this.row.seq === 1 && !this.#revealed;
   }
 
@@ -58,7 +58,7 @@ export class TurnWriter {
   }
 
   append(event: NewEvent): void {
-    if (this.hidden) {
+    if (this.#hidden) {
       this.#revealed = true;
       this.set({ hidden: false });
     }

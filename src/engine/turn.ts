@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { traceTurn } from "../audit/tracing.js";
+import { type Received, whileHolding } from "../delegation/passthrough.js";
 import { A2AError } from "../protocol/errors.js";
 import { isTerminal } from "../protocol/states.js";
 import type { NewEvent, Owner, TaskRow } from "../store/contract.js";
 import type { ChunkSink } from "./artifact-writer.js";
+import { cancelOpenChildren } from "./authority/child-records.js";
 import { failure, type Outcome } from "./outcome.js";
 import type { Runnable, Runtime } from "./runtime.js";
 import type { Slot } from "./scheduler.js";
@@ -21,6 +23,7 @@ export interface TurnStart {
   slot: Slot;
   /** The row's `attempt` already counts this run of the handler. */
   counted: boolean;
+  received?: Received;
 }
 
 /** Someone who waits for the turn. `events` is the whole log after its first event, if this turn wrote it. */
@@ -44,6 +47,7 @@ export class Turn implements ChunkSink, WriterListener {
   readonly #slot: Slot;
   readonly #writer: TurnWriter;
   readonly #counted: boolean;
+  readonly #received: Received | undefined;
   #started = false;
   #reason: Error | undefined;
   #controller: AbortController | undefined;
@@ -60,16 +64,12 @@ export class Turn implements ChunkSink, WriterListener {
     this.records = start.records;
     this.#slot = start.slot;
     this.#counted = start.counted;
+    this.#received = start.received;
     this.#writer = new TurnWriter(runtime.store.tasks, start.owner, start.row, this);
   }
 
   get over(): boolean {
     return this.#reason !== undefined;
-  }
-
-  /** Callers have not yet been shown the task. */
-  get hidden(): boolean {
-    return this.#writer.hidden;
   }
 
   get signal(): AbortSignal {
@@ -90,7 +90,8 @@ export class Turn implements ChunkSink, WriterListener {
       if (this.over) return;
       this.#started = true;
       this.#deadline = setTimeout(Turn.#expire, this.skill.turnMs ?? this.runtime.limits.turnMs, this);
-      this.finish(await traceTurn(this.input.trace, this.row, () => this.skill.run(this)));
+      const handle = (): Promise<Outcome> => whileHolding(this.#received, () => this.skill.run(this));
+      this.finish(await traceTurn(this.input.trace, this.row, handle));
     } catch (error) {
       if (this.over) return;
       const errorId = randomUUID();
@@ -134,11 +135,22 @@ export class Turn implements ChunkSink, WriterListener {
     if (this.over || this.#writer.stopped) throw this.#reason ?? ENDED;
   }
 
-  finish({ state, content, kind }: Outcome, reason = ENDED): void {
+  /** After the turn is over: resolves when its last write is committed, or never will be. */
+  stoppedWriting(): Promise<void> {
+    return this.#writer.flushed();
+  }
+
+  finish({ state, content, kind, record }: Outcome, reason = ENDED): void {
     if (this.over) return;
     const status = statusChange(this.row, state, content);
     // Only a task that is still on its first lease can be known to have no records.
     const clearRecords = isTerminal(state) && (this.records.size > 0 || this.row.epoch > 1);
+    if (clearRecords) {
+      cancelOpenChildren(this.runtime, this.owner, this.row, this.records)?.catch((err) =>
+        this.runtime.log.warn({ err, taskId: this.row.id }, "Child tasks could not be canceled"),
+      );
+    }
+    if (record) this.record(...record);
     this.record(INPUT_RECORD, kind === "suspend" ? JSON.stringify(this.input) : null);
     this.#writer.release(status, kind === "reply", clearRecords);
     this.#abort(reason);

@@ -1,6 +1,7 @@
 // The one operation table. The server's pipeline and the client's transports are both driven by it.
 
 import * as z from "zod";
+import type { AuthorizeTaskRequest } from "./authorization.js";
 import { A2AError, describeViolations, invalidParams } from "./errors.js";
 import { protoBool, protoEnum, protoInt, protoList, protoMessage, protoStruct, toViolations } from "./proto-json.js";
 import * as schemas from "./schemas.js";
@@ -21,6 +22,8 @@ export interface Operations {
   DeleteTaskPushNotificationConfig: [a2a.PushConfigRequest, object];
   /** The result is a card as published. `readCard` normalises it. */
   GetExtendedAgentCard: [a2a.Routed, object];
+  /** Of our authorization extension. */
+  AuthorizeTask: [AuthorizeTaskRequest, a2a.Task];
 }
 
 export type OperationName = keyof Operations;
@@ -40,6 +43,10 @@ const { idSchema: id } = schemas;
 const tenant = id.optional();
 const metadata = protoStruct.optional();
 const historyLength = protoInt(0).optional();
+const secret = z
+  .string()
+  .max(64 * 1024)
+  .optional();
 const pageToken = id.optional();
 
 const sendRequest = protoMessage({
@@ -95,6 +102,19 @@ export const OPERATIONS: { readonly [Name in OperationName]: Operation<Name> } =
     result: z.unknown().transform(() => ({})),
   },
   GetExtendedAgentCard: { access: "read", request: protoMessage({ tenant }), result: protoStruct },
+  AuthorizeTask: {
+    access: "write",
+    request: protoMessage({
+      tenant,
+      id,
+      requestId: id,
+      grant: secret,
+      credential: secret,
+      encryptedCredential: secret,
+      decline: protoBool.optional(),
+    }),
+    result: schemas.taskSchema,
+  },
 };
 
 export function isStreaming(name: OperationName): name is StreamingOperation {

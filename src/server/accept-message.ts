@@ -1,20 +1,21 @@
 import type { Accepted, Incoming } from "../engine/intake.js";
 import { checkData } from "../engine/skill-data.js";
 import { digestOf } from "../protocol/digest.js";
-import { A2AError, invalidParams, taskNotFound } from "../protocol/errors.js";
+import { invalidParams, taskNotFound } from "../protocol/errors.js";
 import { mediaTypeOf } from "../protocol/parts.js";
 import type { Part, SendMessageRequest } from "../protocol/types.js";
 import type { TaskRow } from "../store/contract.js";
-import type { Admitted } from "./admitted.js";
-import { pushOf } from "./admitted.js";
+import { type Admitted, authorizeSkill, pushOf } from "./admitted.js";
 import { checkInputModes, chooseSkill } from "./choose-skill.js";
+import { hasSecrets, secretsOf, withoutGrants } from "./delegated.js";
+import { DEFAULT_DEDUPLICATE_MS } from "./limits.js";
 import { auditedUrl } from "./push.js";
 
-const HOUR_MS = 60 * 60_000;
 const MAX_AUDITED_TYPES = 16;
 
 /** Authorizes a message for its skill, checks it against that skill, and stores it. */
-export async function acceptMessage(admitted: Admitted, request: SendMessageRequest): Promise<Accepted> {
+export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest): Promise<Accepted> {
+  const { request, inParts } = withoutGrants(sent);
   const { agent, hop, caller, owner, operation, alias, extensions } = admitted;
   const { definition, access, engine, hosting } = agent;
   const { message, configuration, metadata } = request;
@@ -31,19 +32,15 @@ export async function acceptMessage(admitted: Admitted, request: SendMessageRequ
   const task =
     alias === undefined && message.taskId === undefined ? undefined : await findTask(admitted, message.taskId);
   const skillId = task?.skill ?? (await chooseSkill(admitted, request));
-  const runnable = engine.runtime.skills.get(skillId);
-  const skill = definition.skills[skillId];
-  if (!runnable || !skill) throw new A2AError("UNSUPPORTED_OPERATION", "The agent no longer has this task's skill");
-
-  access.requireScopes(caller, operation, skill.scopes);
-  if (skill.auth) await hosting.authenticator.demand(skill.auth, caller, hop.exchange);
+  const { skill, runnable } = await authorizeSkill(admitted, skillId);
   if (definition.policy) await access.askPolicy({ caller, operation, request, skill: skillId });
 
   checkInputModes(definition, skill, message.parts);
   if (skill.data) await checkData(skill.data, message.parts, task === undefined);
   if (message.referenceTaskIds) await checkReferences(admitted, message.referenceTaskIds);
 
-  const { deduplicateMs = HOUR_MS } = definition;
+  const { deduplicateMs = DEFAULT_DEDUPLICATE_MS } = definition;
+  const authorization = hop.exchange.header("authorization");
   const incoming: Incoming = {
     owner,
     skill: runnable,
@@ -54,7 +51,9 @@ export async function acceptMessage(admitted: Admitted, request: SendMessageRequ
       extensions,
       acceptedOutputModes: configuration?.acceptedOutputModes,
       trace: hop.trace?.context,
+      secrets: hasSecrets(admitted, runnable, inParts) ? await secretsOf(admitted, runnable, inParts) : undefined,
     },
+    received: authorization === undefined ? undefined : { authorization, url: hosting.url },
     digest: deduplicateMs === false ? undefined : alias === undefined ? digest : digestOf([alias, digest]),
     duplicateSince: Date.now() - (deduplicateMs || 0),
     alias,

@@ -1,3 +1,5 @@
+import type { Runnable } from "../engine/runtime.js";
+import type { Skill } from "../engine/skill.js";
 import type { Caller } from "../identity/contract.js";
 import type { Dialect } from "../protocol/dialects/dialect.js";
 import { A2AError } from "../protocol/errors.js";
@@ -33,4 +35,17 @@ export async function taskIdOf({ agent, owner, alias, hop }: Admitted, id: strin
 export function pushOf({ agent }: Admitted): Push {
   if (agent.push) return agent.push;
   throw new A2AError("PUSH_NOTIFICATION_NOT_SUPPORTED", "This agent does not send push notifications");
+}
+
+/** Demands what a skill needs besides the operation's scopes. */
+export async function authorizeSkill(
+  { agent, hop, caller, operation }: Admitted,
+  id: string,
+): Promise<{ skill: Skill; runnable: Runnable }> {
+  const runnable = agent.engine.runtime.skills.get(id);
+  const skill = agent.definition.skills[id];
+  if (!runnable || !skill) throw new A2AError("UNSUPPORTED_OPERATION", "The agent no longer has this task's skill");
+  agent.access.requireScopes(caller, operation, skill.scopes);
+  if (skill.auth) await agent.hosting.authenticator.demand(skill.auth, caller, hop.exchange);
+  return { skill, runnable };
 }

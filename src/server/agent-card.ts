@@ -1,5 +1,6 @@
 import type { Skill } from "../engine/skill.js";
 import type { Authenticator } from "../identity/contract.js";
+import { AUTHORIZATION_EXTENSION } from "../protocol/authorization.js";
 import { describeFaults, isSerious, lintCard } from "../protocol/card/index.js";
 import type { AgentCard, AgentExtension, AgentInterface, AgentSkill, Binding } from "../protocol/card-types.js";
 import { contractExtension } from "../protocol/completion-contract.js";
@@ -92,6 +93,7 @@ function skillEntry(id: string, skill: Skill, agent: Agent, { authenticator, sen
 
 function* ownExtensions(agent: Agent, skills: [string, Skill][]): Generator<AgentExtension> {
   yield { uri: RESUME_EXTENSION, description: "A subscription resumes after Last-Event-ID" };
+  yield { uri: AUTHORIZATION_EXTENSION, description: "Grants, and answers to a task that needs authorization" };
   if (agent.deduplicateMs !== false) {
     yield { uri: DEDUPLICATION_EXTENSION, description: "A message that is sent again gives the same task" };
   }

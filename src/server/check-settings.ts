@@ -1,11 +1,13 @@
 // Types do not reach a JavaScript author, and a misspelt option must never be a protection that is silently off.
 
 import * as z from "zod";
+import type { GrantRules } from "../delegation/grant-verifier.js";
 import type { Skill } from "../engine/skill.js";
 import { badConfiguration, describeViolations } from "../protocol/errors.js";
 import { OPERATIONS } from "../protocol/operations.js";
 import { toViolations } from "../protocol/proto-json.js";
 import type { Agent } from "./define-agent.js";
+import { DEFAULT_DEDUPLICATE_MS } from "./limits.js";
 import type { ServeOptions } from "./serve.js";
 
 const text = z.string().min(1);
@@ -37,6 +39,8 @@ const skillSchema = z.strictObject({
     .optional(),
   scopes,
   auth: auth.optional(),
+  grant: callback.optional(),
+  calls: z.array(having("open", "expected peer(url, { auth })")).optional(),
   extended: flag,
   resumable: flag,
   mayReply: flag,
@@ -68,6 +72,18 @@ const agentSchema = z.strictObject({
   scopes: z.partialRecord(z.enum(["read", "write", ...Object.keys(OPERATIONS)]), scopes).optional(),
   policy: callback.optional(),
   deduplicateMs: z.union([z.int().min(0), z.literal(false)]).optional(),
+  retentionMs: z.int().positive().optional(),
+  grants: z
+    .strictObject({
+      issuers: z.array(z.union([text, z.strictObject({ issuer: text, jwksUri: text })])).optional(),
+      delegates: texts,
+      audience: z.union([text, texts]).optional(),
+      approvers: texts,
+      maxDepth: z.int().min(0).optional(),
+      maxLifetimeMs: z.int().positive().optional(),
+      dangerouslyAllowSelfApproval: flag,
+    } satisfies Record<keyof GrantRules, z.ZodType>)
+    .optional(),
   push: other,
   fileGuard: other,
   path: segments.optional(),
@@ -104,9 +120,18 @@ export function checkOptions(options: ServeOptions): void {
 
 export function checkDefinition(definition: Agent): void {
   checkSettings(agentSchema, definition, "The agent's definition is invalid.");
+  const { retentionMs, deduplicateMs = DEFAULT_DEDUPLICATE_MS, grants, skills } = definition;
+  if (retentionMs !== undefined && retentionMs < (deduplicateMs || 0)) {
+    throw badConfiguration(
+      `retentionMs must be at least deduplicateMs (${deduplicateMs}), or a repeated message would run twice.`,
+    );
+  }
+  if (!grants && Object.values(skills).some(({ grant }) => grant)) {
+    throw badConfiguration("A skill needs a grant, so the agent needs `grants` to say whose grants count.");
+  }
 }
 
-function checkSettings(schema: z.ZodType, settings: unknown, lead: string): void {
+export function checkSettings(schema: z.ZodType, settings: unknown, lead: string): void {
   const { error } = schema.safeParse(settings);
   if (error) throw badConfiguration(`${lead} ${describeViolations(toViolations(error.issues))}`);
 }

@@ -1,4 +1,5 @@
 import type { Channels } from "../content/channels.js";
+import type { GrantRules } from "../delegation/grant-verifier.js";
 import type { Skill } from "../engine/skill.js";
 import type { Auth, Caller } from "../identity/contract.js";
 import type { OutboundGuard } from "../net/guard.js";
@@ -53,6 +54,10 @@ export interface Agent {
   policy?(question: PolicyQuestion): boolean | Promise<boolean>;
   /** How long after a task ends a repeated message still gives that task. The default is an hour. */
   deduplicateMs?: number | false;
+  /** Ended tasks are deleted this long after their end. By default nothing is deleted. */
+  retentionMs?: number;
+  /** Whose approvals count. */
+  grants?: GrantRules;
   push?: PushOptions;
   /** Where the URLs of file parts may be fetched from. The default is any public host, over HTTPS. */
   fileGuard?: OutboundGuard;

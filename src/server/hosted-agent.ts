@@ -1,9 +1,11 @@
 import type { Logger } from "pino";
+import { GrantVerifier } from "../delegation/grant-verifier.js";
 import { Engine } from "../engine/engine.js";
 import { runnable } from "../engine/run-skill.js";
 import type { Authenticator, Caller } from "../identity/contract.js";
 import type { AgentCard } from "../protocol/card-types.js";
 import { A2AError } from "../protocol/errors.js";
+import { enforceRetention } from "../store/maintenance/retention.js";
 import { Access, hasScopes, scopesFor } from "./access.js";
 import { buildCard, type CardFacts, checkedCard } from "./agent-card.js";
 import type { Agent } from "./define-agent.js";
@@ -18,6 +20,7 @@ export interface Hosting extends Storage {
   grpcUrl?: string;
   authenticator: Authenticator;
   limits: Limits;
+  dataDir: string;
   log: Logger;
 }
 
@@ -34,9 +37,10 @@ export class HostedAgent {
   readonly push: Push | undefined;
   readonly card: AgentCard;
   readonly #facts: CardFacts;
+  #stopRetention: (() => Promise<void>) | undefined;
 
   constructor(definition: Agent, hosting: Hosting) {
-    const { url, grpcUrl, store, keys, observer, authenticator, limits } = hosting;
+    const { url, grpcUrl, store, keys, observer, authenticator, limits, dataDir } = hosting;
     const agent = agentIdOf(definition);
     const log = hosting.log.child({ agent });
     this.definition = definition;
@@ -76,6 +80,12 @@ export class HostedAgent {
       limits,
       log,
       observer,
+      authority: {
+        name: definition.name,
+        url,
+        keys,
+        grants: definition.grants && new GrantVerifier(definition.grants, { url, dataDir, log }),
+      },
       channels: { from: "caller", guard: definition.fileGuard },
     });
   }
@@ -83,6 +93,9 @@ export class HostedAgent {
   async start(): Promise<void> {
     await this.engine.start();
     this.push?.start();
+    const { agent, store, log } = this.engine.runtime;
+    const { retentionMs } = this.definition;
+    if (retentionMs !== undefined) this.#stopRetention = enforceRetention(store, agent, retentionMs, log);
   }
 
   async extendedCard(caller: Caller): Promise<AgentCard> {
@@ -99,5 +112,6 @@ export class HostedAgent {
   async close(): Promise<void> {
     await this.engine.close(this.hosting.limits.shutdownMs);
     await this.push?.close();
+    await this.#stopRetention?.();
   }
 }

@@ -1,3 +1,5 @@
+export const DEFAULT_DEDUPLICATE_MS = 60 * 60_000;
+
 const MIB = 1024 * 1024;
 
 /** docs/configuration.md explains each of these. */
@@ -22,6 +24,8 @@ export const DEFAULT_LIMITS = {
   referencedTasks: 100,
   /** A dead replica's tasks are taken over this long after its last sign of life. */
   leaseMs: 10_000,
+  /** How long a request for an approval or a credential can be answered. */
+  authorizationMs: 60 * 60_000,
   shutdownMs: 20_000,
   requestsPerSecondPerCaller: 50_000,
   streamsPerCaller: 10_000,

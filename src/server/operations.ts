@@ -9,6 +9,7 @@ import { limitHistory } from "../protocol/reducer.js";
 import type { Task } from "../protocol/types.js";
 import { acceptMessage } from "./accept-message.js";
 import { type Admitted, pushOf, taskIdOf } from "./admitted.js";
+import { authorizeTask } from "./delegated.js";
 import { publishCard } from "./publish-card.js";
 import { auditedUrl } from "./push.js";
 
@@ -71,6 +72,11 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
 
   async DeleteTaskPushNotificationConfig(admitted, request) {
     return pushOf(admitted).delete(admitted, await withTaskId(admitted, request));
+  },
+
+  async AuthorizeTask(admitted, request) {
+    await authorizeTask(admitted, request);
+    return currentTask(admitted, request.id);
   },
 
   async GetExtendedAgentCard({ agent, caller, dialect }) {

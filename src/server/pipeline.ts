@@ -64,7 +64,11 @@ export class Pipeline implements Endpoint {
       agent.access.requireScopes(caller, operation);
       // For a message, the policy is asked once its skill is known.
       if (agent.definition.policy && !("message" in request))
-        await agent.access.askPolicy({ caller, operation, request });
+        await agent.access.askPolicy({
+          caller,
+          operation,
+          request: "requestId" in request ? { id: request.id } : request,
+        });
       const extensions = activateExtensions(agent.card, exchange);
 
       const admitted: Admitted = { hop, agent, caller, owner, operation, dialect, alias, extensions };

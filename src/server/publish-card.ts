@@ -1,10 +1,9 @@
 import { signCard } from "../identity/card-signature.js";
-import type { KeysInUse } from "../identity/signing-keys.js";
+import { JWKS_PATH, type KeysInUse } from "../identity/signing-keys.js";
 import { cardFor } from "../protocol/card/index.js";
 import type { AgentCard } from "../protocol/card-types.js";
 import type { Version } from "../protocol/dialects/dialect.js";
 import type { Hosting } from "./hosted-agent.js";
-import { JWKS_PATH } from "./resources.js";
 
 /** Anyone may ask for a public card, so it is signed once per key. */
 const published = new WeakMap<AgentCard, Map<Version, { keys: KeysInUse; signed: Promise<object> }>>();

@@ -1,8 +1,7 @@
+import { JWKS_PATH } from "../identity/signing-keys.js";
 import type { Store } from "../store/contract.js";
 import type { Resource } from "./exchange.js";
 import type { HostedAgent } from "./hosted-agent.js";
-
-export const JWKS_PATH = ".well-known/jwks.json";
 
 /** What is served beside the protocol, by path. */
 export function siteResources(

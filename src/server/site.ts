@@ -113,7 +113,7 @@ export class OpenSite implements Site {
     for (const agent of group) {
       // gRPC has no paths, so it reaches the first endpoint only.
       const hosting = { ...(await storageOf(agent)), url, grpcUrl: this.endpoints.length === 0 ? grpcUrl : undefined };
-      hosted.push(new HostedAgent(agent, { ...hosting, authenticator, limits, log }));
+      hosted.push(new HostedAgent(agent, { ...hosting, authenticator, limits, dataDir, log }));
       this.#agents.push(hosted.at(-1) as HostedAgent);
     }
     this.endpoints.push(new Pipeline(hosted));

@@ -112,7 +112,8 @@ export async function startAgent(
 ) {
   const { issuer = await startIssuer(), dataDir = tempDir(), ...serving } = options;
   const storePath = join(dataDir, "tasks.db");
-  const agent = scriptedAgent({ auth: jwt(issuer.options), store: sqlite(storePath), ...definition });
+  const grants = { issuers: [issuer.url], audience: issuer.audience };
+  const agent = scriptedAgent({ auth: jwt(issuer.options), store: sqlite(storePath), grants, ...definition });
   const limits = { shutdownMs: 50, ...serving.limits };
   const server = await serve(agent, { port: 0, dataDir, ...serving, limits });
   open.push(server);

@@ -1,0 +1,17 @@
+export { type Authorization, authorize } from "../client/authorization.js";
+export { type GrantRules, GrantVerifier } from "../delegation/grant-verifier.js";
+export {
+  type GrantSigner,
+  type GrantTerms,
+  issueGrant,
+  localGrantSigner,
+  type NarrowTerms,
+  narrowGrant,
+} from "../delegation/issue-grant.js";
+export {
+  AUTHORIZATION_EXTENSION,
+  type AuthorizationRequest,
+  authorizationRequestOf,
+  GRANT_HEADER,
+  grantPart,
+} from "../protocol/authorization.js";
