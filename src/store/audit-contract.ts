@@ -18,6 +18,8 @@ export interface AuditRecord {
   issuer?: string;
   tenant?: string;
   on_behalf_of?: string;
+  /** Whose grant or approval came with the request. */
+  approver?: string;
   /** Of the whole message, as RFC 8785 JSON. */
   message_sha256?: string;
   content_type_tags?: string[];
