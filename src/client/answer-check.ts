@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import {
   bodyOf,
-  endsTurn,
+  hasReceipt,
   RECEIPT_KEY,
   type Receipt,
   SEQUENCE_KEY,
@@ -48,7 +48,7 @@ export class AnswerCheck {
     if (streamed && marks?.[SEQUENCE_KEY] !== this.#digest.count) {
       throw badReceipt(`event ${this.#digest.count} is missing, out of order or not numbered`);
     }
-    return !streamed || endsTurn(event) ? this.#verify(event, marks?.[RECEIPT_KEY]) : undefined;
+    return hasReceipt(event, this.#digest.count) ? this.#verify(event, marks?.[RECEIPT_KEY]) : undefined;
   }
 
   async #verify(event: StreamResponse, receipt: unknown): Promise<Evidence> {

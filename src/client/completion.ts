@@ -34,7 +34,7 @@ export function checkContracts(
 }
 
 export function alertIfViolation({ url, options }: LinkParts, error: unknown, taskId?: string): void {
-  if (!hasCode(error, "STREAM_VIOLATION")) return;
+  if (!hasCode(error, "STREAM_VIOLATION") && !hasCode(error, "STREAM_CUT")) return;
   options.alert?.({
     type: "stream_violation",
     subject: url,

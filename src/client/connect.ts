@@ -6,6 +6,7 @@ import { INTEGRITY_EXTENSION } from "../protocol/integrity.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { isObject } from "../protocol/proto-json.js";
 import { choosePresenter } from "./credentials/choose.js";
+import { withCardCredential } from "./discovery/card-credential.js";
 import { type DiscoverOptions, type Discovery, discover } from "./discovery/discover.js";
 import { fetchJson } from "./discovery/fetch-json.js";
 import { DEFAULT_CLIENT_LIMITS } from "./limits.js";
@@ -19,13 +20,8 @@ import { openRoutes } from "./route.js";
 export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Peer> {
   noteClientUse();
   const limits = resolveLimits(DEFAULT_CLIENT_LIMITS, options.limits);
-  const forCard = choosePresenter(options.auth, String(url));
-  const tls = (options.tls || forCard.certificate) && { ...options.tls, ...forCard.certificate };
-  const finding: DiscoverOptions = {
-    ...options,
-    tls,
-    cardHeaders: options.auth && (async (method, url) => ({ ...(await forCard.headers({ method, url })) })),
-  };
+  const finding = withCardCredential(url, options);
+  const { tls } = finding;
   const found = await discover(url, finding);
   const { agentUrl, card, endpoints } = found;
   const presenter = choosePresenter(options.auth, agentUrl, card);

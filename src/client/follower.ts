@@ -125,7 +125,10 @@ export class Follower {
     }
     this.#stream = opened.stream;
     this.#mayHaveGaps = !link.resumes;
-    if (since && opening.id === since && !this.view.isContinuedBy(opening.event.task)) {
+    const { task } = opening.event;
+    // A snapshot as of our last event holds all that came before, and a signed one has every artifact.
+    const changed = since && opening.id === since && !this.view.isContinuedBy(task);
+    if (changed || (opening.evidence && this.view.missingFrom(task))) {
       this.view.refuse("the events that arrived before the cut are not those that the agent sent");
     }
     return this.#take(opened.first, false);
@@ -141,8 +144,10 @@ export class Follower {
     );
     this.#pollNext = false;
     this.#mayHaveGaps = false;
+    const ended = this.#endsAt(task.status.state);
+    if (!ended && this.view.isAheadOf(task)) return;
     const missing = this.view.missingFrom(task);
-    if (missing && this.#endsAt(task.status.state)) {
+    if (missing && ended) {
       throw this.#cut(`the agent did not keep the artifact ${missing.artifactId}, so it may be incomplete`);
     }
     return this.#accept([{ event: { task }, evidence }], false);

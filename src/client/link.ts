@@ -4,6 +4,7 @@ import type { AgentCard } from "../protocol/card-types.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
 import { DEDUPLICATION_EXTENSION, RESUME_EXTENSION } from "../protocol/extensions.js";
 import { INTEGRITY_EXTENSION, NONCE_HEADER, RECEIPTED } from "../protocol/integrity.js";
+import { MAX_MS } from "../protocol/limits.js";
 import {
   type OperationName,
   parseRequest,
@@ -121,7 +122,7 @@ export class Link {
     const { card, keys, limits, presenter, routes } = this.parts;
     const tenant = this.parts.options.tenant ?? this.route.endpoint.tenant;
     const request = parseRequest(operation, tenant ? { tenant, ...params } : params);
-    const deadline = Date.now() + timeoutMs;
+    const deadline = Date.now() + Math.min(timeoutMs, MAX_MS);
     for (let failures = 0, renewed = false; ; ) {
       const route = this.route;
       const trace = traceOutbound(options.trace);

@@ -1,4 +1,5 @@
 import { A2AError } from "../protocol/errors.js";
+import { MAX_MS } from "../protocol/limits.js";
 import type { ClientLimits } from "./limits.js";
 import type { CallOptions } from "./options.js";
 import { pause } from "./retry.js";
@@ -24,7 +25,7 @@ export class Pacer {
   /** Throws TIMEOUT when there is none. */
   timeLeft(): number {
     const left = this.#deadline - Date.now();
-    if (left > 0) return left;
+    if (left > 0) return Math.min(left, MAX_MS);
     const message = `The task did not end within ${this.#timeoutMs} ms, and may still be running`;
     throw new A2AError("TIMEOUT", `${message}. Subscribe to it, cancel it, or raise timeoutMs`);
   }

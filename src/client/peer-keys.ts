@@ -6,6 +6,9 @@ import { readSignature, type SignedDigests } from "./receipt.js";
 /** A peer that names unknown keys cannot make us fetch its keys more often than this. */
 const REFRESH_MS = 5000;
 
+/** A key that the agent has withdrawn is trusted for no longer than this. */
+const KEEP_MS = 60 * 60_000;
+
 /** An ES256 signature in base64url. */
 const SIGNATURE_LENGTH = 86;
 
@@ -43,6 +46,8 @@ export class PeerKeys {
 
   readonly #keyFor: CompactVerifyGetKey = async (header, token) => {
     if (!this.#set.kids.has(header.kid)) await this.#refresh();
+    // An agent whose card is out of reach for a while keeps the keys that it had.
+    else if (Date.now() - this.#set.readAt > KEEP_MS) await this.#refresh()?.catch(() => undefined);
     return this.#set.find(header, token);
   };
 
@@ -59,10 +64,16 @@ export class PeerKeys {
 
 interface KeySet {
   id: string;
+  readAt: number;
   kids: ReadonlySet<string | undefined>;
   find: CompactVerifyGetKey;
 }
 
 function keySetOf(keys: JWK[]): KeySet {
-  return { id: digestOf(keys), kids: new Set(keys.map(({ kid }) => kid)), find: createLocalJWKSet({ keys }) };
+  return {
+    id: digestOf(keys),
+    readAt: Date.now(),
+    kids: new Set(keys.map(({ kid }) => kid)),
+    find: createLocalJWKSet({ keys }),
+  };
 }

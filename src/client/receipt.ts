@@ -2,13 +2,13 @@ import { type CompactVerifyGetKey, compactVerify, createLocalJWKSet, type JSONWe
 import { A2AError } from "../protocol/errors.js";
 import { RECEIPT_TYPE, type Receipt, type ReceiptClaims } from "../protocol/integrity.js";
 import { EventDigest, requestDigest, sha256 } from "../protocol/integrity-digest.js";
-import type { SendMessageRequest, StreamResponse, TaskRequest } from "../protocol/types.js";
+import type { GetTaskRequest, SendMessageRequest, StreamResponse } from "../protocol/types.js";
 
 /** A receipt with what it covers. It is plain JSON, and `verifyReceipt` needs nothing else but the agent's keys. */
 export interface Evidence {
   receipt: Receipt;
   operation: string;
-  request: SendMessageRequest | TaskRequest;
+  request: SendMessageRequest | GetTaskRequest;
   /** As the agent sent them. For a call that is not streamed, its one answer. */
   events: StreamResponse[];
 }

@@ -5,7 +5,7 @@ import { textOf } from "../protocol/parts.js";
 import { isPaused, stateName } from "../protocol/states.js";
 import type { Artifact, Message, Part, Task, TaskState } from "../protocol/types.js";
 import type { Evidence } from "./receipt.js";
-import { joinText } from "./task-view.js";
+import { joinText } from "./text-runs.js";
 
 /**
  * Where a run stands. Its channels hold the artifacts' content, with each artifact's chunks of text joined. With no

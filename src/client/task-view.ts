@@ -3,6 +3,7 @@ import { A2AError } from "../protocol/errors.js";
 import { TaskReducer } from "../protocol/reducer.js";
 import { canTransition, isTerminal, stateName } from "../protocol/states.js";
 import type { Artifact, Message, Part, StreamResponse, Task, TaskUpdate } from "../protocol/types.js";
+import { partsAfter } from "./text-runs.js";
 
 export type Listener = (event: StreamResponse) => void;
 
@@ -53,10 +54,12 @@ export class TaskView {
 
   /** Whether `snapshot` holds everything that was seen, unchanged. */
   isContinuedBy(snapshot: Task): boolean {
-    const current = new Map(snapshot.artifacts?.map(({ artifactId, parts }) => [artifactId, parts]));
-    return (this.task?.artifacts ?? []).every(({ artifactId, parts }) =>
-      partsAfter(parts, current.get(artifactId) ?? []),
-    );
+    return this.#against(snapshot).every(([seen, current]) => partsAfter(seen, current));
+  }
+
+  /** Whether `snapshot` stops short of what was seen, as that of a store which lags behind its stream does. */
+  isAheadOf(snapshot: Task): boolean {
+    return this.#against(snapshot).some(([seen, current]) => partsAfter(current, seen)?.length);
   }
 
   /** The older dialects allow a message in the middle of a task. It is read as a note on the task's status. */
@@ -71,6 +74,12 @@ export class TaskView {
   refuse(reason: string): never {
     const subject = this.#id ? ` for task ${this.#id}` : "";
     throw new A2AError("STREAM_VIOLATION", `Invalid event${subject}: ${reason}`, { task: this.task });
+  }
+
+  /** The parts of each artifact that was seen, with its parts in `snapshot`. */
+  #against(snapshot: Task): [Part[], Part[]][] {
+    const current = new Map(snapshot.artifacts?.map(({ artifactId, parts }) => [artifactId, parts]));
+    return (this.task?.artifacts ?? []).map(({ artifactId, parts }) => [parts, current.get(artifactId) ?? []]);
   }
 
   #applyReply(message: Message): void {
@@ -140,38 +149,4 @@ function copyOf(task: Task): Task {
   if (task.history) copy.history = [...task.history];
   if (task.artifacts) copy.artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
   return copy;
-}
-
-/** Neighbouring text parts as one string, since a store may keep many chunks of text as one part. */
-export function joinText(parts: readonly Part[]): (string | Part)[] {
-  const runs: (string | Part)[] = [];
-  for (const part of parts) {
-    if (!("text" in part)) runs.push(part);
-    else if (typeof runs.at(-1) === "string") runs[runs.length - 1] += part.text;
-    else if (part.text) runs.push(part.text);
-  }
-  return runs;
-}
-
-/** What `current` holds after `seen`, or undefined if it does not begin with `seen`. */
-export function partsAfter(seen: readonly Part[], current: readonly Part[]): Part[] | undefined {
-  const runs = joinText(seen);
-  let run = 0;
-  let offset = 0;
-  for (const [index, part] of current.entries()) {
-    const wanted = runs[run];
-    if ("text" in part && part.text === "") continue;
-    if (wanted === undefined) return current.slice(index);
-    if (typeof wanted !== "string" || !("text" in part)) {
-      if (!isDeepStrictEqual(wanted, part)) return undefined;
-      run++;
-    } else if (wanted.startsWith(part.text, offset)) {
-      offset += part.text.length;
-      if (offset === wanted.length) [run, offset] = [run + 1, 0];
-    } else {
-      if (run < runs.length - 1 || !part.text.startsWith(wanted.slice(offset))) return undefined;
-      return [{ ...part, text: part.text.slice(wanted.length - offset) }, ...current.slice(index + 1)];
-    }
-  }
-  return run === runs.length ? [] : undefined;
 }

@@ -3,6 +3,14 @@ export { type ClientCredentialsOptions, clientCredentials } from "../client/cred
 export { bearer, type Credential } from "../client/credentials/credential.js";
 export { savedLogin } from "../client/credentials/saved-login.js";
 export { apiKey, basic, clientCertificate } from "../client/credentials/static.js";
+export {
+  type Directory,
+  type DirectoryPeer,
+  type DirectorySkill,
+  type ListedSkill,
+  openDirectory,
+  type SkillReference,
+} from "../client/directory.js";
 export * from "../client/discovery/index.js";
 export type { ClientLimits } from "../client/limits.js";
 export type { CallOptions, ConnectOptions, FollowOptions, SendOptions } from "../client/options.js";

@@ -5,12 +5,12 @@ import { createHash, type Hash, hash } from "node:crypto";
 import { canonicalJson } from "./digest.js";
 import type {
   Artifact,
+  GetTaskRequest,
   Message,
   Metadata,
   Part,
   SendMessageRequest,
   StreamResponse,
-  TaskRequest,
   TaskStatus,
 } from "./types.js";
 
@@ -18,13 +18,11 @@ export function sha256(text: string): string {
   return hash("sha256", text, "base64url");
 }
 
-export function requestDigest(operation: string, request: SendMessageRequest | TaskRequest): string {
-  if (!("message" in request)) return sha256(JSON.stringify([operation, request.id]));
-  const { acceptedOutputModes = [], taskPushNotificationConfig } = request.configuration ?? {};
-  const webhook = taskPushNotificationConfig?.url ?? "";
-  return sha256(
-    JSON.stringify([operation, messageForm(request.message), acceptedOutputModes, webhook, struct(request.metadata)]),
-  );
+export function requestDigest(operation: string, request: SendMessageRequest | GetTaskRequest): string {
+  if (!("message" in request)) return sha256(JSON.stringify([operation, request.id, request.historyLength ?? -1]));
+  const { acceptedOutputModes = [], taskPushNotificationConfig, historyLength = -1 } = request.configuration ?? {};
+  const configuration = [acceptedOutputModes, taskPushNotificationConfig?.url ?? "", historyLength];
+  return sha256(JSON.stringify([operation, messageForm(request.message), configuration, struct(request.metadata)]));
 }
 
 /** Hashing a few large pieces costs much less than hashing many small ones. */
@@ -80,7 +78,7 @@ function artifactForm({ artifactId, name = "", description = "", parts, metadata
   return [artifactId, name, description, parts.map(partForm), struct(metadata), extensions ?? []];
 }
 
-export function partForm(part: Part): string[] {
+function partForm(part: Part): string[] {
   const { filename = "", mediaType = "" } = part;
   const metadata = struct(part.metadata);
   if ("text" in part) return ["text", part.text, filename, mediaType, metadata];

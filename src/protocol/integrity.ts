@@ -60,8 +60,12 @@ export function standingOf(event: StreamResponse): Pick<ReceiptClaims, "task" | 
   return "task" in event ? { task: event.task.id, state: event.task.status.state } : {};
 }
 
-/** In a stream, these are the events that have a receipt. */
-export function endsTurn(event: StreamResponse): boolean {
+/**
+ * Whether the event at `position`, from 1, has a receipt. The first has one so that the task's id is tied to the
+ * request: after a cut, that id is all that the caller has to go by.
+ */
+export function hasReceipt(event: StreamResponse, position: number): boolean {
+  if (position === 1) return true;
   if ("artifactUpdate" in event) return false;
   const { state } = standingOf(event);
   return state === undefined || isSettled(state);

@@ -1,7 +1,7 @@
 import { badConfiguration } from "./errors.js";
 
 /** The longest delay that a timer can hold. */
-const MAX_MS = 2 ** 31 - 1;
+export const MAX_MS = 2 ** 31 - 1;
 
 /** Lays the operator's limits over the defaults. Throws INVALID_CONFIGURATION for a bad name or value. */
 export function resolveLimits<Limits extends Record<string, number>>(

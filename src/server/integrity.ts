@@ -5,7 +5,7 @@ import type { Caller } from "../identity/contract.js";
 import type { AgentExtension } from "../protocol/card-types.js";
 import {
   bodyOf,
-  endsTurn,
+  hasReceipt,
   INTEGRITY_EXTENSION,
   RECEIPT_KEY,
   RECEIPTED,
@@ -66,7 +66,8 @@ export function attestStream(signer: ReceiptSigner, call: Attested, stream: Even
     for (const { seq, json } of events) {
       const event = JSON.parse(json) as StreamResponse;
       const body = bodyOf(event);
-      const isPlain = body.metadata === undefined && !endsTurn(event);
+      const signed = hasReceipt(event, digest.count + 1);
+      const isPlain = !signed && body.metadata === undefined;
       // A handler, or a peer behind it, cannot supply the extension's keys.
       unmark(body);
       digest.add(event);
@@ -75,7 +76,7 @@ export function attestStream(signer: ReceiptSigner, call: Attested, stream: Even
         continue;
       }
       const metadata: Metadata = { ...body.metadata, [SEQUENCE_KEY]: digest.count };
-      if (endsTurn(event)) metadata[RECEIPT_KEY] = await receiptFor(signer, call, event, digest);
+      if (signed) metadata[RECEIPT_KEY] = await receiptFor(signer, call, event, digest);
       body.metadata = metadata;
       marked.push({ seq, json: JSON.stringify(event) });
     }

@@ -5,7 +5,7 @@ import * as z from "zod";
 import { startAgent } from "../support/agent.js";
 import { collect, counting } from "./support.js";
 
-const agent = await startAgent();
+const agent = await startAgent({}, { grpcPort: 0 });
 const auth = bearer(agent.token);
 
 describe.each([
@@ -14,6 +14,8 @@ describe.each([
   ["JSONRPC", "0.3"],
   ["HTTP+JSON", "0.3"],
   ["JSONRPC", "0.1"],
+  ["GRPC", "1.0"],
+  ["GRPC", "0.3"],
 ] as const)("%s in A2A %s", async (binding, version) => {
   const methods: string[] = [];
   const peer = await connect(agent.url, { auth, binding, version, audit: ({ method }) => methods.push(method) });
@@ -138,6 +140,11 @@ describe("a run", async () => {
       if ("statusUpdate" in event) states.push(event.statusUpdate.status.state);
     }
     expect(states.at(-1)).toBe("TASK_STATE_COMPLETED");
+  });
+
+  test("may be given all the time in the world", async () => {
+    expect(await collect(peer.send("wait 20", { timeoutMs: Infinity }).text())).toEqual(["done"]);
+    expect((await peer.send("wait 20", { timeoutMs: Infinity })).text).toBe("done");
   });
 
   test("with a given messageId gives the same task again", async () => {
