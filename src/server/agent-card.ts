@@ -59,7 +59,7 @@ export function checkedCard(card: AgentCard, url: string): AgentCard {
   return plain;
 }
 
-function interfacesOf({ tenant }: Agent, { url, grpcUrl }: CardFacts): AgentInterface[] {
+function interfacesOf({ tenant, olderVersions = true }: Agent, { url, grpcUrl }: CardFacts): AgentInterface[] {
   const at = (protocolVersion: string, base: string, grpc?: string, field?: string): AgentInterface[] => {
     // REST paths are appended to their URL, and some clients do not remove its slash first.
     const urls: [Binding, string | undefined][] = [
@@ -72,7 +72,8 @@ function interfacesOf({ tenant }: Agent, { url, grpcUrl }: CardFacts): AgentInte
     );
   };
   // 0.3 has no tenant field, so its tenant goes into the path.
-  return [...at("1.0", url, grpcUrl, tenant), ...(tenant ? at("0.3", `${url}${tenant}/`) : at("0.3", url, grpcUrl))];
+  const older = tenant ? at("0.3", `${url}${tenant}/`) : at("0.3", url, grpcUrl);
+  return [...at("1.0", url, grpcUrl, tenant), ...(olderVersions ? older : [])];
 }
 
 function skillEntry(id: string, skill: Skill, agent: Agent, { authenticator, sendScopes }: CardFacts): AgentSkill {

@@ -62,6 +62,8 @@ export interface Agent {
   /** Where the URLs of file parts may be fetched from. The default is any public host, over HTTPS. */
   fileGuard?: OutboundGuard;
 
+  /** False serves A2A 1.0 alone. */
+  olderVersions?: boolean;
   /** Where it is served, beneath the server's URL. */
   path?: string;
   /** Agents at one path are told apart by the request's `tenant` field. They must share one `auth`. */

@@ -6,6 +6,8 @@ import type { EventStream } from "../engine/event-stream.js";
 import { timestamp } from "../engine/task-log.js";
 import type { Caller } from "../identity/contract.js";
 import type { AgentCard } from "../protocol/card-types.js";
+import { versionNotSupported } from "../protocol/dialects/index.js";
+import { v1 } from "../protocol/dialects/v1.js";
 import { type A2AError, invalidParams } from "../protocol/errors.js";
 import { INTEGRITY_EXTENSION, NONCE_HEADER } from "../protocol/integrity.js";
 import { isStreaming, type OperationName, parseRequest, type RequestOf } from "../protocol/operations.js";
@@ -59,6 +61,8 @@ export class Pipeline implements Endpoint {
 
       const agent = this.#agentFor(hop, request.tenant);
       hosting = agent.hosting;
+      if (dialect.version !== "1.0" && agent.definition.olderVersions === false)
+        throw versionNotSupported(dialect.version, [v1]);
       const owner = agent.access.ownerOf(caller);
       hop.owner = owner;
       agent.access.requireScopes(caller, operation);

@@ -88,3 +88,11 @@ test("an error in the author's route gives the caller only its id", async () => 
   expect(error).toMatchObject({ code: -32603, message: expect.stringMatching(/error id [\da-f-]{36}/) });
   expect(JSON.stringify(error)).not.toContain("internal detail");
 });
+
+test("an agent without the older versions neither lists nor serves them", async () => {
+  const { alice, url } = await startAgent({ olderVersions: false });
+  const { error } = await alice.rpc("tasks/get", { id: "x" }, { headers: { "a2a-version": "0.3" } });
+  expect(error.code).toBe(-32009);
+  const card: any = await (await fetch(`${url}.well-known/agent-card.json`)).json();
+  expect(card.supportedInterfaces.map(({ protocolVersion }: any) => protocolVersion)).toEqual(["1.0", "1.0"]);
+});

@@ -10,7 +10,7 @@ import { v1 } from "./v1.js";
 import * as model from "./v03-proto-model.js";
 
 const ROUTES: readonly Route[] = v1.routes
-  .filter(({ operation }) => operation !== "ListTasks")
+  .filter(({ operation }) => operation !== "ListTasks" && operation !== "AuthorizeTask")
   .map((route) => ({ ...route, path: route.operation === "GetExtendedAgentCard" ? "/v1/card" : `/v1${route.path}` }));
 
 const CONFIGS = "/pushNotificationConfigs";

@@ -14,6 +14,7 @@ export const v1: Dialect = {
     // The specification's prose says POST and its proto says GET.
     { operation: "SubscribeToTask", method: "POST", path: "/tasks/{id}:subscribe" },
     { operation: "SubscribeToTask", method: "GET", path: "/tasks/{id}:subscribe" },
+    { operation: "AuthorizeTask", method: "POST", path: "/tasks/{id}:authorize" },
     { operation: "GetTask", method: "GET", path: "/tasks/{id}" },
     { operation: "ListTasks", method: "GET", path: "/tasks" },
     { operation: "CreateTaskPushNotificationConfig", method: "POST", path: configs },
