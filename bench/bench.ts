@@ -21,6 +21,7 @@ export interface ServerOptions {
   store?: string;
   args?: string[];
   nodeArgs?: string[];
+  env?: NodeJS.ProcessEnv;
 }
 
 export interface Server extends ServerProcess {
@@ -72,6 +73,7 @@ export class Bench {
       [...this.node, ...nodeArgs],
       [programFile(name), ...own, ...common, ...args],
       folder,
+      options.env,
     );
     const warmUpSeconds = this.settings.warmUpSeconds / (kind === "legate" ? 2 : 1);
     try {

@@ -18,5 +18,6 @@ process.on("message", ({ collectGarbage }: UsageRequest) => {
   process.send?.({ cpuMicros: user + system, rssBytes: rss, heapBytes: heapUsed } satisfies Usage);
 });
 
-// No server outlives the benchmark.
+// No server outlives the benchmark, and none that failed to start is kept alive by it.
 process.on("disconnect", () => process.exit());
+process.channel?.unref();

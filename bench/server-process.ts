@@ -31,12 +31,17 @@ export async function freePort(): Promise<number> {
 }
 
 /** Runs `program` in `folder` with `--port` added, and waits until it listens. `node` is the command for Node. */
-export async function startServer(node: string[], program: string[], folder: string): Promise<ServerProcess> {
+export async function startServer(
+  node: string[],
+  program: string[],
+  folder: string,
+  settings: NodeJS.ProcessEnv = {},
+): Promise<ServerProcess> {
   const port = await freePort();
   const logFile = join(folder, "server.log");
   const log = openSync(logFile, "w");
   const [command = "", ...args] = [...node, "--expose-gc", "--import", programFile("gauge"), ...program];
-  const env = { ...process.env, LEGATE_DATA: folder };
+  const env = { ...process.env, LEGATE_DATA: folder, ...settings };
   const child = spawn(command, [...args, "--port", String(port)], { env, stdio: ["ignore", log, log, "ipc"] });
   closeSync(log);
   const exited = once(child, "exit");
