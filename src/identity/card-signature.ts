@@ -38,6 +38,7 @@ export async function signCard(card: PublishedCard, key: SigningKey, jku?: strin
 
 /** Checks a card as published against these keys alone. It fetches nothing. */
 export async function verifyCard(published: PublishedCard, keys: readonly JWK[]): Promise<SignatureVerdict> {
+  if (keys.length === 0) return { state: "unsigned" };
   const { card } = readCard(published);
   const attempts = signaturesOf(card).flatMap(({ signature, header }) =>
     keys

@@ -220,6 +220,13 @@ describe("our own server's card", () => {
     expect(alert).not.toHaveBeenCalled();
   });
 
+  test.each([
+    [{ description: "Call with sk-q7Zp2Lm9Xv4Rt8Kd1Nw6" }, {}, /description.*API key/],
+    [{ description: "See http://wiki.corp/agents" }, { url: "https://weather.test" }, /internal host "wiki.corp"/],
+  ])("is not served when it is faulty: %j", async (definition, options, message) => {
+    await expect(startAgent(definition, options)).rejects.toThrow(message);
+  });
+
   test("is read by each official client, also when no version is sent", async () => {
     const { url } = await startAgent();
     const bare: any = await (await fetch(new URL(CARD_PATH, url))).json();

@@ -204,6 +204,8 @@ describe("serious faults", () => {
   });
 
   test("talk of secrets is no secret", () => {
+    const flows = { clientCredentials: { tokenUrl: URL_, scopes: { "write:token": "Rotation" } } };
+    expect(errorPaths(older({ securitySchemes: { o: { type: "oauth2", flows } } }))).toEqual([]);
     const description = "Get a key (shop_sk_...) and send Bearer YOUR_TOKEN to https://weather.test/?key={key}";
     expect(errorPaths(older({ description, apiKey: "<your key>", token: `0x${"a1".repeat(20)}` }))).toEqual([]);
   });

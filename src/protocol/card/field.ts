@@ -35,7 +35,7 @@ export class Field {
     const object = isObject(this.value) ? this.value : {};
     for (const name of names) {
       for (const key of [name, name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)]) {
-        if (Object.hasOwn(object, key) && object[key] !== null) return this.child(key, object[key]);
+        if (Object.hasOwn(object, key) && (object[key] ?? null) !== null) return this.child(key, object[key]);
       }
     }
     return this.child(names[0], undefined);

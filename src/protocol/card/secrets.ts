@@ -17,6 +17,9 @@ const SECRET_SHAPES: [string, RegExp][] = [
 
 const SECRET_KEY = /(secret|password|passwd|(api|private|access|secret)[-_]?key|token|credentials?)$/i;
 
+/** A scope may be named `read:token`, and its value is a description. */
+const SCOPE = /\.scopes[.[]/;
+
 /** What people write under such a key that is no secret: prose, a URL, a placeholder, a name, a coin's address. */
 const HARMLESS =
   /\s|^https?:|^[<{$[]|\.\.\.|\*\*\*|xxxx|your|^[a-z]+(_[a-z]+)*_(key|token|secret)$|^(string|required|optional|header|bearer)$|^0x[\da-f]{40}$|^x-[a-z-]+$/i;
@@ -29,7 +32,7 @@ export function findSecrets(json: unknown): CardFault[] {
   for (const [text, path, key] of stringsOf(json)) {
     const shape = SECRET_SHAPES.find(([, pattern]) => pattern.test(text))?.[0];
     if (shape) faults.push(found(path, shape));
-    else if (holdsSecret(key, text) || embedsSecret(text)) faults.push(found(path, "a secret"));
+    else if ((holdsSecret(key, text) && !SCOPE.test(path)) || embedsSecret(text)) faults.push(found(path, "a secret"));
   }
   return faults;
 }
