@@ -2,8 +2,7 @@ import * as z from "zod";
 import type { AlertListener } from "../audit/alert-hub.js";
 import type { AlertWebhookOptions } from "../audit/alert-webhook.js";
 import type { CheckpointOptions } from "../audit/checkpoint.js";
-import { badConfiguration, describeViolations } from "../protocol/errors.js";
-import { toViolations } from "../protocol/proto-json.js";
+import { checkSettings } from "./check-settings.js";
 import type { MetricsOptions } from "./observer-metrics.js";
 import { DEFAULT_THRESHOLDS, type Thresholds } from "./observer-rates.js";
 
@@ -35,6 +34,5 @@ export function checkObserverOptions({ alerts, audit, metrics }: ObserverOptions
     audit: z.strictObject({ onCheckpoint: z.function(), checkpointMs: positive }).partial(),
     metrics: z.strictObject({ port: z.int().min(0).max(65_535), host: z.string().min(1).optional() }),
   });
-  const { error } = schema.partial().safeParse({ alerts, audit, metrics });
-  if (error) throw badConfiguration(`The options are invalid. ${describeViolations(toViolations(error.issues))}`);
+  checkSettings(schema.partial(), { alerts, audit, metrics }, "The options are invalid.");
 }

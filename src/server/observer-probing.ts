@@ -4,6 +4,7 @@
 import type { AlertSink } from "../audit/alert.js";
 import { describeOwner } from "../audit/owner-name.js";
 import type { Caller } from "../identity/contract.js";
+import type { AuditRecord } from "../store/audit-contract.js";
 import type { Owner, Store } from "../store/contract.js";
 import type { Hop } from "./hop.js";
 import { identityOf, subjectOf, type Thresholds, Windows } from "./observer-rates.js";
@@ -12,11 +13,13 @@ const WINDOW_MS = 10 * 60_000;
 /** Lookups that may wait. One caller has a share, so its flood cannot hide another's read. */
 const QUEUED = { callers: 1000, each: 100 };
 
-interface Miss {
+interface Asker {
   caller: Caller;
+  audit: AuditRecord;
+}
+
+interface Miss extends Asker {
   owner: Owner;
-  method: string;
-  agent: string;
 }
 
 /** Raises the alerts about callers that ask for what is not theirs. */
@@ -34,14 +37,14 @@ export class ProbeDetector {
   /** For a request that was refused. */
   see({ caller, owner, error, audit, unknownTenant }: Hop): void {
     if (!caller) return;
-    if (unknownTenant) this.#probed(caller, "tenants", unknownTenant);
+    if (unknownTenant) this.#probed({ caller, audit }, "tenants", unknownTenant);
     const taskId = error?.metadata?.taskId ?? audit.task_id;
     if (error?.code !== "TASK_NOT_FOUND" || !owner || taskId === undefined) return;
-    this.#probed(caller, "tasks", taskId);
+    this.#probed({ caller, audit }, "tasks", taskId);
     const identity = identityOf(caller);
     const misses = this.#misses.get(identity) ?? new Map<string, Miss>();
     if (this.#misses.size < QUEUED.callers) this.#misses.set(identity, misses);
-    if (misses.size < QUEUED.each) misses.set(taskId, { caller, owner, method: audit.method, agent: audit.callee });
+    if (misses.size < QUEUED.each) misses.set(taskId, { caller, owner, audit });
   }
 
   async classify(): Promise<void> {
@@ -58,21 +61,22 @@ export class ProbeDetector {
     }
   }
 
-  #foreign(taskId: string, owner: Owner, { caller, method, agent }: Miss): void {
+  #foreign(taskId: string, owner: Owner, { caller, audit }: Miss): void {
+    const { method, callee: agent } = audit;
     const { issuer, tenant, name } = describeOwner(owner);
     const sameTenant = issuer === caller.issuer && tenant === caller.tenant;
-    if (!sameTenant) this.#probed(caller, "tenants", tenant ?? issuer);
+    if (!sameTenant) this.#probed({ caller, audit }, "tenants", tenant ?? issuer);
     const whose = tenant === undefined ? name : `${name} of ${tenant}`;
     this.alert({
       type: "cross_tenant_read",
       subject: subjectOf(caller),
       message: `${subjectOf(caller)} sent ${method} for a task that belongs to ${whose}, and was told it does not exist.`,
       action: "Task ids cannot be guessed. Find out how this one leaked, and revoke the caller if it was no mistake.",
-      details: { agent, method, task_id: taskId, caller: caller.name, owner: name, same_tenant: sameTenant },
+      details: { agent, method, task_id: taskId, caller: audit.caller, owner: name, same_tenant: sameTenant },
     });
   }
 
-  #probed(caller: Caller, kind: "tasks" | "tenants", id: string): void {
+  #probed({ caller, audit }: Asker, kind: "tasks" | "tenants", id: string): void {
     const seen = this.#probes.of(identityOf(caller))[kind];
     const threshold = kind === "tasks" ? this.thresholds.probedTasks : this.thresholds.probedTenants;
     if (seen.size >= threshold || seen.add(id.slice(0, 128)).size < threshold) return;
@@ -81,7 +85,7 @@ export class ProbeDetector {
       subject: subjectOf(caller),
       message: `${subjectOf(caller)} asked for ${threshold} different ${kind} that are not its own within ten minutes.`,
       action: "Read this caller's audit records. Revoke its credential, unless it is a client that holds stale ids.",
-      details: { caller: caller.name, issuer: caller.issuer, [kind]: [...seen].slice(0, 20) },
+      details: { caller: audit.caller, issuer: caller.issuer, [kind]: [...seen].slice(0, 20) },
     });
   }
 }

@@ -93,7 +93,7 @@ export class RateDetector {
       subject: subjectOf(caller),
       message: `${caller.name} asked for the extended card of ${audit.callee} ${count} times within a minute.`,
       action: "A client needs the card once a session. Have this one cache it, or revoke it if it is mapping skills.",
-      details: { caller: caller.name, issuer: caller.issuer },
+      details: { caller: audit.caller, issuer: caller.issuer },
     });
   }
 }

@@ -57,6 +57,11 @@ function kindOf({ type }: AlertRecord): [string, Tone] {
   return KINDS[type] ?? [type, "warn"];
 }
 
+/** Commands come between backticks. */
+function withCode(text: string): Child {
+  return text.split("`").map((piece, index) => (index % 2 === 1 ? h("code", {}, piece) : piece));
+}
+
 function alertPanel(alert: AlertRecord): Child {
   const { id, ts, last_ts, type, message, action, details = {}, acknowledged_ts } = alert;
   const [title, tone] = kindOf(alert);
@@ -78,7 +83,7 @@ function alertPanel(alert: AlertRecord): Child {
     `article.panel.marked.${acknowledged_ts ? "plain" : tone}`,
     {},
     h("div.spread", {}, h("div.row", {}, h("h2", {}, title), when), state),
-    h("div", {}, h("p", {}, message), h("p.muted", {}, action)),
+    h("div", {}, h("p", {}, message), h("p.muted", {}, withCode(action))),
     leads.length > 0 && h("p.row.leads", {}, leads),
     h(
       "details",

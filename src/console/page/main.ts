@@ -1,7 +1,7 @@
 import { alerts } from "./alerts.js";
 import { audit } from "./audit.js";
 import { cards } from "./cards.js";
-import { type Child, find, redraw, setChildren } from "./dom.js";
+import { type Child, find, h, redraw, setChildren } from "./dom.js";
 import { overview } from "./overview.js";
 import { count, type Place } from "./parts.js";
 import { watch } from "./server.js";
@@ -42,7 +42,7 @@ addEventListener("hashchange", route);
 route();
 
 watch("summary", { everyMs: 2000 }, ({ store, ...waiting }) => {
-  setChildren(find("#store"), store);
+  setChildren(find("#store"), h("span", { title: store }, store.replace(/^(?!postgres).*[\\/]/, "")));
   for (const [name, total] of Object.entries(waiting)) {
     setChildren(find(`#count-${name}`), total > 99 ? "99+" : total > 0 && count(total));
   }

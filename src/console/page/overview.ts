@@ -1,7 +1,7 @@
 import { alertSummary } from "./alerts.js";
 import { type Chart, chart, type Series, sum } from "./chart.js";
 import { type Child, h } from "./dom.js";
-import { choices, count, heading, link, type Place, STATE_TONES, type Tone, words } from "./parts.js";
+import { choices, count, digits, duration, heading, link, type Place, STATE_TONES, type Tone, words } from "./parts.js";
 import { live } from "./server.js";
 import type { Readings } from "./shapes.js";
 
@@ -20,7 +20,6 @@ const REFUSAL_TONES: Record<string, Tone> = {
   TASK_NOT_FOUND: "violet",
   RATE_LIMITED: "teal",
 };
-const digits = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 2 });
 const compact = new Intl.NumberFormat(undefined, { notation: "compact" });
 
 export function overview({ query: { minutes }, signal }: Place): Child {
@@ -29,10 +28,6 @@ export function overview({ query: { minutes }, signal }: Place): Child {
     live("overview", { query: { minutes }, everyMs: 2000, signal }, (reading) => [tiles(reading), charts(reading)]),
     live("alerts", { everyMs: 2000, signal }, ({ items }) => items.length > 0 && alertSummary(items.slice(0, 4))),
   ];
-}
-
-function duration(ms: number): string {
-  return ms < 1000 ? `${digits.format(ms)} ms` : `${digits.format(ms / 1000)} s`;
 }
 
 function refused({ requests }: Point): number {

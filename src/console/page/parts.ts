@@ -21,6 +21,7 @@ export const STATE_TONES: Record<string, Tone> = {
   canceled: "plain",
 };
 
+export const digits = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 2 });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 
@@ -70,6 +71,11 @@ export function words(code: string): string {
 
 export function count(value: number): string {
   return value.toLocaleString();
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${digits.format(ms)} ms`;
+  return ms < 120_000 ? `${digits.format(ms / 1000)} s` : `${count(Math.round(ms / 60_000))} min`;
 }
 
 export function plural(value: number, noun: string): string {

@@ -37,8 +37,9 @@ export function watch<Name extends keyof Readings>(
     clearTimeout(timer);
     const turn = ++latest;
     try {
-      // A redraw would take away the text that someone is selecting.
-      const idle = shown !== undefined && (document.hidden || getSelection()?.type === "Range");
+      // A redraw would take away what someone is selecting, or is halfway through clicking.
+      const busy = getSelection()?.type === "Range" || find("main").matches(":active");
+      const idle = shown !== undefined && (document.hidden || busy);
       const json = idle ? shown : await request("GET", name, query, signal);
       if (turn !== latest || signal?.aborted) return;
       if (failed) setChildren(find("#trouble"));

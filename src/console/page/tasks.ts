@@ -2,6 +2,7 @@ import { auditTable } from "./audit.js";
 import { type Child, h } from "./dom.js";
 import {
   choices,
+  duration,
   empty,
   facts,
   heading,
@@ -59,7 +60,9 @@ function taskDetail({ task, timeline, chain, audit }: Readings["task"]): Child {
     ["Turns", task.turn],
     ["Context", h("code", {}, task.contextId)],
   ]);
-  const events = h("section.panel", {}, h("h2", {}, "Timeline"), h("ol.timeline", {}, timeline.map(timelineItem)));
+  const start = Date.parse(timeline.find((item) => item.time)?.time ?? "");
+  const items = timeline.map((item) => timelineItem(item, start));
+  const events = h("section.panel", {}, h("h2", {}, "Timeline"), h("ol.timeline", {}, items));
   const parties = chain.length > 0 ? chainList(chain) : h("p.muted", {}, "This task's audit records were pruned.");
   return [
     h("div.row", {}, h("h1", {}, `Task ${task.id}`), statePill(task.state)),
@@ -70,7 +73,8 @@ function taskDetail({ task, timeline, chain, audit }: Readings["task"]): Child {
   ];
 }
 
-function timelineItem({ kind, title, text, time: when, chunks = 0 }: TimelineItem): Child {
+function timelineItem({ kind, title, text, time: when, chunks = 0 }: TimelineItem, start: number): Child {
+  const elapsed = Date.parse(when ?? "") - start;
   const labels: Record<TimelineItem["kind"], Child> = {
     message: h("b", {}, "Message from the caller"),
     status: statePill(title),
@@ -84,7 +88,12 @@ function timelineItem({ kind, title, text, time: when, chunks = 0 }: TimelineIte
   return h(
     `li.${(kind === "status" && STATE_TONES[title]) || "plain"}`,
     {},
-    h("div.spread", {}, h("div.row", {}, labels[kind]), h("span.small", {}, time(when))),
+    h(
+      "div.spread",
+      {},
+      h("div.row", {}, labels[kind]),
+      h("span.small", {}, elapsed > 0 && `+${duration(elapsed)} · `, time(when)),
+    ),
     text && h("pre", {}, text),
   );
 }
