@@ -1,17 +1,12 @@
 // Every operation, refusal and ownership case, over every binding and dialect.
 
 import { randomUUID } from "node:crypto";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { afterAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { readCard } from "../../src/protocol/card/index.js";
 import { artifactText, startAgent, userMessage } from "../support/agent.js";
-import { callerOn, collect, WIRES } from "./wires.js";
+import { callerOn, collect, startReceiver, WIRES } from "./wires.js";
 
-const receiver = createServer((_request, response) => response.end());
-await new Promise<void>((resolve) => receiver.listen(0, "127.0.0.1", resolve));
-afterAll(() => void receiver.close());
-const hooks = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`;
+const hooks = await startReceiver();
 
 const limits = { requestBytes: 200_000 };
 const { server, issuer, token, alice: raw } = await startAgent({ push: { allow: [hooks] } }, { grpcPort: 0, limits });

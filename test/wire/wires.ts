@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
 import { Agent } from "undici";
 import { afterAll } from "vitest";
 import { DEFAULT_CLIENT_LIMITS } from "../../src/client/limits.js";
@@ -74,3 +77,13 @@ export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]>
   for await (const item of items) all.push(item);
   return all;
 }
+
+/** Listens on loopback until the test file ends, and gives the origin. */
+export async function listenOn(server: Server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  open.push({ close: () => server.close().closeAllConnections() });
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** A webhook that takes anything. */
+export const startReceiver = () => listenOn(createServer((_request, response) => response.end()));

@@ -36,7 +36,8 @@ function isCurrent(port: HttpPort, { etag, modified }: Rendered): boolean {
 export async function serveCard(site: Site, port: HttpPort, { url, card, olderName }: CardTarget): Promise<void> {
   const asked = new HttpRequest(port, url).askedVersion();
   // A version that we do not know is a later one, and the card tells its client what we speak.
-  const version = asked ? (parseVersion(asked) ?? "1.0") : olderName ? "0.1" : "0.3";
+  const wanted = asked ? (parseVersion(asked) ?? "1.0") : olderName ? "0.1" : "0.3";
+  const version = card.supportedInterfaces.every(({ protocolVersion }) => protocolVersion === "1.0") ? "1.0" : wanted;
   const document = render(await site.publish(card, version));
   const { headers } = port;
   headers.etag = document.etag;

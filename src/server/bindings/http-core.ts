@@ -24,7 +24,13 @@ export class HttpCore {
   /** Answers every request. */
   serve(port: HttpPort): void {
     if (this.tryServe(port)) return;
-    const allowed = METHODS.filter((method) => this.#find(method, port.target));
+    // Not in `tryServe`: in an app, the page at the agent's URL is the app's.
+    const home = this.#router.findHome(port.method, pathOf(port.target));
+    if (home) {
+      this.#answer(port, home, false);
+      return;
+    }
+    const allowed = METHODS.filter((method) => this.#router.find(method, pathOf(port.target)));
     const hint = "JSON-RPC is a POST to the agent's URL, and its card is beneath that at .well-known/agent-card.json.";
     if (allowed.length > 0) port.headers.allow = allowed.join(", ");
     const cause = allowed.length > 0 ? `This path takes ${port.headers.allow}` : "Nothing is served at this path";
@@ -33,27 +39,30 @@ export class HttpCore {
 
   /** False, with nothing touched, for a request that is not the site's. */
   tryServe(port: HttpPort): boolean {
-    const site = this.#site;
     const asked = port.method === "OPTIONS" ? port.header("access-control-request-method") : undefined;
-    const target = this.#find(asked ?? port.method, port.target);
-    if (!target) return false;
+    const target = this.#router.find(asked ?? port.method, pathOf(port.target));
+    if (target) this.#answer(port, target, asked !== undefined);
+    return target !== undefined;
+  }
+
+  #answer(port: HttpPort, target: Target, isPreflight: boolean): void {
+    const site = this.#site;
     // Pages such as the approval page are for their own origin alone.
     const shared = site.corsOrigins.length > 0 && (target.kind !== "resource" || target.url.includes("/.well-known/"));
     const allowed = shared && allowOrigin(port, site.corsOrigins);
-    if (asked) answerPreflight(port, allowed);
+    if (isPreflight) answerPreflight(port, allowed);
     else if (target.kind === "json-rpc") new JsonRpcExchange(site, port, target).run();
     else if (target.kind === "rest") new RestExchange(site, port, target).run();
     else {
       const served = target.kind === "card" ? serveCard(site, port, target) : serveResource(port, target);
       served.catch((error) => refuse(port, unexpected(error, site.log)));
     }
-    return true;
   }
+}
 
-  #find(method: string, target: string): Target | undefined {
-    const query = target.indexOf("?");
-    return this.#router.find(method, query === -1 ? target : target.slice(0, query));
-  }
+function pathOf(target: string): string {
+  const query = target.indexOf("?");
+  return query === -1 ? target : target.slice(0, query);
 }
 
 /** An error outside both bindings. */

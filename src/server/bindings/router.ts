@@ -92,6 +92,12 @@ export class Router {
     return atRoot ? this.#findPublic(method, only.url.pathname + path.slice(1)) : undefined;
   }
 
+  /** The card of the agent whose base URL this is. */
+  findHome(method: string, path: string): CardTarget | undefined {
+    const target = this.find(method, path.replace(/\/?$/, CARD));
+    return target?.kind === "card" ? target : undefined;
+  }
+
   #findPublic(method: string, path: string): Target | undefined {
     const resource = this.#site.resources.get(path);
     if (resource) return { kind: "resource", url: this.#origin + path, resource };
@@ -109,9 +115,11 @@ export class Router {
 function findBeneath(
   { path, origin, endpoint, tenant, card }: Mount,
   method: string,
-  rest: string,
+  given: string,
 ): Target | undefined {
-  const url = origin + path + rest;
+  const url = origin + path + given;
+  // Clients join the card's URL, which ends in a slash, to a path that starts with one.
+  const rest = given.startsWith("//") ? given.slice(1) : given;
   if (rest === "/" || rest === "") return method === "POST" ? { kind: "json-rpc", url, endpoint, tenant } : undefined;
   if (rest === CARD || rest === OLDER_CARD) {
     const reads = method === "GET" || method === "HEAD";
