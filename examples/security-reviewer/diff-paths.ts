@@ -28,5 +28,6 @@ export function readGitNames(names: string): { path: string; prefixed: boolean }
 
 /** The path on a `---` or `+++` line, where a tab and a date may follow it. */
 export function readMarkerPath(line: string): string {
-  return unquote(line.slice(4).split("\t", 1)[0] ?? "");
+  const tab = line.indexOf("\t");
+  return unquote(tab === -1 ? line.slice(4).trimEnd() : line.slice(4, tab));
 }

@@ -25,6 +25,7 @@ export class BadDiff extends Error {}
 
 const COLOUR = /\p{Cc}\[[\d;]*m/gu;
 const COMMIT = /^(?:commit|From) ([0-9a-f]{7,64})(?: |$)/;
+const GIT_HEADER = /^(?:index|old mode|(?:new|deleted) file|(?:dis)?similarity|rename|copy|Binary files|---|@@+) /;
 /** A merge's combined diff has one `-` range, and one column of signs, for each parent. */
 const HUNK_HEADER = /^@{2,17}((?: -\d+(?:,\d+)?){1,16} \+\d+(?:,\d+)?) @@/;
 /** Changed lines, but not the next file's header or the signature of a mailed patch. */
@@ -60,7 +61,8 @@ export function parseDiff(text: string): FileDiff[] {
       commit = COMMIT.exec(line)?.[1];
       file = header = undefined;
     } else if (line.startsWith("diff --git ")) {
-      const { path, prefixed } = readGitNames(line.slice("diff --git ".length));
+      if (!GIT_HEADER.test(next)) throw damaged(at, "names a file, but no lines about it follow");
+      const { path, prefixed } = readGitNames(line.slice("diff --git ".length).trimEnd());
       [file, header] = [begin(path), { prefixed }];
     } else if (/^diff --(?:cc|combined) /.test(line)) {
       [file, header] = [begin(unquote(line.replace(/^diff \S+ /, ""))), { prefixed: true, named: true }];
@@ -72,7 +74,7 @@ export function parseDiff(text: string): FileDiff[] {
       if (!header?.named) file.path = (header?.prefixed ?? before !== after) ? withoutPrefix(path) : path;
       at++;
     } else if (file && header && /^(?:rename|copy) to /.test(line)) {
-      file.path = unquote(line.replace(/^\w+ to /, ""));
+      file.path = unquote(line.replace(/^\w+ to /, "").trimEnd());
       header.named = true;
     } else if (line.startsWith("Binary files ") || line === "GIT binary patch") {
       if (!file || !header) file = begin(line.slice(line.lastIndexOf(" and ") + 5, -" differ".length));
@@ -124,6 +126,6 @@ function readHunk(lines: readonly string[], start: number, file: FileDiff): numb
 }
 
 function damaged(position: number, fault: string): BadDiff {
-  const advice = "Send it whole and unedited, and without --word-diff.";
+  const advice = "Send it whole, with its line ends, and without --word-diff.";
   return new BadDiff(`The diff is damaged: line ${position + 1} ${fault}. ${advice}`);
 }

@@ -60,6 +60,11 @@ describe("what git prints", () => {
     expect(added(`\uFEFF${diff.replace(/\r?\n/g, "\r\n").trimEnd()}`)).toEqual(expected);
   });
 
+  it("reads the same paths when lines were padded with spaces", () => {
+    const places = (lines: string[]) => lines.map((line) => line.split(":", 2).join());
+    expect(places(added(repo.git("diff", "HEAD~1").replaceAll("\n", "  \n")))).toEqual(places(expected));
+  });
+
   it("names the commit of each file in a log", () => {
     const commits = new Set(parseDiff(repo.git("log", "-p")).map(({ commit }) => commit));
     expect([...commits]).toEqual(repo.git("rev-list", "HEAD").trim().split("\n"));
@@ -70,6 +75,8 @@ describe("what git prints", () => {
     ["Please review my code\n--- thanks", /not a unified diff/],
     [repo.git("diff", "HEAD~1", "--stat"), /not a unified diff/],
     [repo.git("diff", "HEAD~1", "--word-diff"), /damaged: line \d+/],
+    [repo.git("diff", "HEAD~1").replaceAll("\n", " "), /line 1 names a file.*line ends/],
+    [repo.git("diff", "HEAD~1").replaceAll("\n", "\r"), /line 1 names a file.*line ends/],
     ["--- a/x\n+++ b/x\n@@ -1,2 +1,9 @@\n one\n+two\n", /line 3 starts a hunk that is cut short/],
     ["--- a/x\n+++ b/x\n@@ -1 +1 @@\n-one\n+two\n+uncounted\n", /line 6 is more than/],
     ["--- a/x\n+++ b/x\n@@ ... @@\n+two\n", /line 3 is not a hunk header/],
