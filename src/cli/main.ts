@@ -41,7 +41,8 @@ const program = new Command("legate")
   .exitOverride();
 
 try {
-  await loadCommands(program, process.argv[2]);
+  const [, , called] = process.argv;
+  if (called !== "--version" && called !== "-V") await loadCommands(program, called);
   await program.parseAsync();
 } catch (error) {
   const description = describeFailure(error);
