@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { basename, extname, join } from "node:path";
-import { Argument, Command } from "commander";
+import { Argument, Command, Option } from "commander";
 import { Bench } from "./bench.js";
 import { pinCores } from "./cores.js";
 import { startIssuer } from "./issuer.js";
@@ -20,7 +20,7 @@ const available = readdirSync(new URL("workloads/", import.meta.url))
   .map((file) => basename(file, extension));
 
 /** A workload that fails is named, and costs only its own rows. */
-async function runWorkloads(bench: Bench, names: readonly string[]): Promise<void> {
+async function runWorkloads(bench: Bench, names: readonly string[], quick: boolean): Promise<void> {
   const rows: Row[] = [];
   const failed: string[] = [];
   for (const name of names) {
@@ -28,17 +28,21 @@ async function runWorkloads(bench: Bench, names: readonly string[]): Promise<voi
     const start = Date.now();
     try {
       const workload: Workload = await import(`./workloads/${name}${extension}`);
-      rows.push(...(await workload.run(bench)));
+      const made = await workload.run(bench);
+      rows.push(...made);
+      // So that a run which is stopped keeps what it has measured.
+      if (!quick && names.length > 1) console.error(markdownTable(made));
       console.error(`  took ${Math.round((Date.now() - start) / 1000)} s`);
     } catch (error) {
       console.error(error);
       failed.push(name);
     }
   }
-  console.log(`Node ${process.version} on ${cpus().length} x ${cpus()[0]?.model}; ${bench.pinning.description}.`);
-  if (bench.settings === QUICK)
-    console.log("A quick run: one short, cold run of each workload at a small size, so no goal is judged.");
-  console.log(`\n${markdownTable(bench.settings === QUICK ? rows.map((row) => ({ ...row, goal: undefined })) : rows)}`);
+  console.log(
+    `Node ${process.version} on ${cpus().length} x ${cpus()[0]?.model}; ${bench.pinning.description}. Runs: ${bench.settings.runs}.`,
+  );
+  if (quick) console.log("A quick run: short, cold and at a small size, so no goal is judged.");
+  console.log(`\n${markdownTable(quick ? rows.map((row) => ({ ...row, goal: undefined })) : rows)}`);
   if (failed.length === 0) return;
   console.log(`\nFailed: ${failed.join(", ")}`);
   process.exitCode = 1;
@@ -48,18 +52,19 @@ const command = new Command("npm run bench --")
   .description("Runs Legate and the official SDK side by side, and prints a Markdown table")
   .addArgument(new Argument("[workloads...]", "all of them unless named").choices(available))
   .option("--quick", "one short run at a small size, to see that everything works")
+  .addOption(new Option("--runs <count>", "how many runs the median is of").choices(["1", "3", "5", "7"]))
   .option("--cpu-prof <file>", "only take a CPU profile of Legate under the send load")
   .parse();
-const { quick, cpuProf } = command.opts<{ quick?: boolean; cpuProf?: string }>();
+const { quick = false, runs, cpuProf } = command.opts<{ quick?: boolean; runs?: string; cpuProf?: string }>();
 
 const scratch = mkdtempSync(join(tmpdir(), "legate-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
-const settings = quick ? QUICK : FULL;
+const settings = { ...(quick ? QUICK : FULL), ...(runs && { runs: Number(runs) }) };
 const issuer = await startIssuer();
 const tokens = await Promise.all(Array.from({ length: settings.callers }, (_, caller) => issuer.mint(caller)));
 const bench = new Bench(settings, issuer, tokens, pinCores(), scratch);
 if (cpuProf) await profileSends(bench, cpuProf);
-else await runWorkloads(bench, command.args.length > 0 ? command.args : available);
+else await runWorkloads(bench, command.args.length > 0 ? command.args : available, quick);
 issuer.close();
