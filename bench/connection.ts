@@ -21,7 +21,7 @@ export class Connection {
 
   private constructor(socket: Socket, port: number) {
     this.#socket = socket;
-    this.#head = `POST / HTTP/1.1\r\nhost: 127.0.0.1:${port}\r\ncontent-type: application/json\r\na2a-version: 1.0\r\n`;
+    this.#head = `HTTP/1.1\r\nhost: 127.0.0.1:${port}\r\ncontent-type: application/json\r\n`;
     socket.on("data", (bytes) => this.#receive(bytes));
     socket.on("timeout", () => socket.destroy(new Error("The server stopped answering")));
     socket.on("error", (error) => this.#pending?.reject(error));
@@ -29,11 +29,11 @@ export class Connection {
   }
 
   /** Gives the body of the answer, and rejects unless its status is 200. */
-  post(token: string, body: string): Promise<string> {
+  post(token: string, body: string, path = "/", version = "1.0"): Promise<string> {
     return new Promise((resolve, reject) => {
       this.#pending = { resolve, reject };
-      const length = Buffer.byteLength(body);
-      this.#socket.write(`${this.#head}authorization: Bearer ${token}\r\ncontent-length: ${length}\r\n\r\n${body}`);
+      const head = `POST ${path} ${this.#head}a2a-version: ${version}\r\nauthorization: Bearer ${token}\r\n`;
+      this.#socket.write(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
     });
   }
 

@@ -64,7 +64,9 @@ export async function startServer(
     async usage(options = { collectGarbage: false }) {
       if (!child.connected) throw failure("ended early");
       child.send(options);
-      return (await once(child, "message"))[0];
+      const [usage] = await Promise.race([once(child, "message"), exited.then(() => [])]);
+      if (!usage) throw failure("ended early");
+      return usage;
     },
     async stop() {
       if (!child.connected) throw failure("ended early");
