@@ -9,6 +9,9 @@ export interface Admission {
   tenant?: string;
 }
 
+/** Undefined refuses the caller. */
+export type Verdict<Given = Admission> = Given | undefined | Promise<Given | undefined>;
+
 export const NOT_ADMITTED = new Refusal("not_admitted", "The credential is genuine, but this agent does not admit it");
 
 export function admittedCaller(

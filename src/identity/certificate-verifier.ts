@@ -10,7 +10,7 @@ export interface CertificateRules {
   proxy: CertificateProxy | undefined;
   /** The authorities that may vouch for this leaf, which is not yet verified. */
   bundleFor(leaf: X509Certificate): Refreshed<Chain> | undefined;
-  callerOf(leaf: X509Certificate, path: CertificatePath): Caller | Refusal;
+  callerOf(leaf: X509Certificate, path: CertificatePath): Promise<Caller | Refusal>;
 }
 
 /** What mutual TLS and X.509-SVIDs have in common. */
@@ -22,7 +22,7 @@ export function certificateVerifier(rules: CertificateRules): Pick<Verifier, "wa
     const anchors = await bundle.get();
     const path = validatePath(chain, anchors);
     if (path instanceof Refusal) return path;
-    const caller = rules.callerOf(leaf, path);
+    const caller = await rules.callerOf(leaf, path);
     if (caller instanceof Refusal) return caller;
     return { caller, holds: () => Date.now() < path.expiresAt && bundle.peek() === anchors };
   }

@@ -2,7 +2,7 @@
 
 import { ALGORITHMS } from "./jwt-check.js";
 import { resourceOf } from "./resource.js";
-import type { Refusal, Verifier } from "./verifier.js";
+import { type Refusal, TASK_SCOPES, type Verifier } from "./verifier.js";
 
 /** RFC 9728, 3.1: the well-known part goes between the host and the resource's path. */
 function metadataUrl(resource: string): string {
@@ -33,7 +33,8 @@ export class Challenges {
     const document = {
       resource: resourceOf(url),
       ...(servers.length > 0 && { authorization_servers: servers }),
-      scopes_supported: scopes,
+      // Others may belong to skills that only the extended card shows. A 403 names the one that is missing.
+      scopes_supported: TASK_SCOPES.filter((scope) => scopes.includes(scope)),
       bearer_methods_supported: ["header"],
       dpop_signing_alg_values_supported: ALGORITHMS,
       tls_client_certificate_bound_access_tokens: verifiers.some((verifier) => verifier.wantsClientCertificate),

@@ -83,7 +83,7 @@ describe("mutual TLS", () => {
 
   test("admit sets the subject, tenant and scopes, or refuses", async () => {
     const admitted = { subject: "alice", tenant: "acme", scopes: ["tasks:read"] };
-    const admit = ({ subject }: X509Certificate) => (subject.includes("CN=alice") ? admitted : undefined);
+    const admit = async ({ subject }: X509Certificate) => (subject.includes("CN=alice") ? admitted : undefined);
     const { caller, verdict } = await open(mutualTls({ ca: root.certPath, admit }));
     expect(await caller({ certificate: alice })).toMatchObject(admitted);
     expect(await verdict({ certificate: root.issue("/CN=bob") })).toBe("not_admitted");
@@ -170,7 +170,7 @@ describe("SPIFFE", () => {
   }
 
   const [ours, theirs] = [trustDomain(), trustDomain()];
-  async function start(admit?: () => undefined) {
+  async function start(admit?: () => Promise<undefined>) {
     const bundles = { "example.org": fileOf(ours.bundle), "partner.org": fileOf(theirs.bundle) };
     return {
       bundles,
@@ -205,7 +205,7 @@ describe("SPIFFE", () => {
       expect(await verdict({ certificate: ours.svid(names) })).toBe("untrusted_certificate");
     }
     expect(await verdict({ token: await ours.token({ aud: "other" }) })).toBe("wrong_audience");
-    expect(await (await start(() => undefined)).verdict({ token: await ours.token() })).toBe("not_admitted");
+    expect(await (await start(async () => undefined)).verdict({ token: await ours.token() })).toBe("not_admitted");
   });
 
   test("a changed bundle counts within 5 s, and a damaged one closes the door within a minute", async () => {

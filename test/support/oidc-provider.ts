@@ -4,8 +4,15 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { TLSSocket } from "node:tls";
-import { type ClientMetadata, type Configuration, Provider } from "oidc-provider";
-import { afterAll } from "vitest";
+import type { ClientMetadata, Configuration } from "oidc-provider";
+import { afterAll, vi } from "vitest";
+
+// It warns of every setting that is fit only for development.
+for (const level of ["info", "warn"] as const) {
+  const print = console[level];
+  vi.spyOn(console, level).mockImplementation((...args) => /oidc-provider/.test(String(args[0])) || print(...args));
+}
+const { Provider } = await import("oidc-provider");
 
 const servers: Server[] = [];
 

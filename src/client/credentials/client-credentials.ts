@@ -8,7 +8,7 @@ import { type Credential, type Presenter, takesToken } from "./credential.js";
 import { type AccessToken, renewalTime, renewedToken } from "./renewed-token.js";
 
 export interface ClientCredentialsOptions extends OAuthClientOptions {
-  /** By default, those of `tasks:read` and `tasks:write` that the card asks for. A card cannot ask for more. */
+  /** By default `tasks:read` and `tasks:write`, if the card names either. A card cannot ask for more. */
   scopes?: readonly string[];
   /** The resource indicator (RFC 8707). By default, the agent's URL. False sends none. */
   resource?: string | false;
@@ -47,7 +47,8 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
   return {
     satisfies: takesToken,
     presenter({ url, scopes }) {
-      const scope = (options.scopes ?? TASK_SCOPES.filter((name) => scopes.includes(name))).join(" ") || undefined;
+      const usual = TASK_SCOPES.some((name) => scopes.includes(name)) ? TASK_SCOPES : [];
+      const scope = (options.scopes ?? usual).join(" ") || undefined;
       const resource = (options.resource ?? resourceOf(url)) || undefined;
       return presenters.memo(JSON.stringify({ scope, resource, ...options.parameters }));
     },

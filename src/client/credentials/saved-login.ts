@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readFile, rm } from "node:fs/promises";
+import { mkdir, readFile, rm, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { TokenEndpointResponse } from "oauth4webapi";
 import { OAuthClient } from "../../identity/oauth-client.js";
 import { resourceOf } from "../../identity/resource.js";
@@ -46,13 +47,14 @@ export function forgetLogin(agentUrl: string): Promise<void> {
 
 /** What `legate login` saved for this agent, if anything. It is renewed with its refresh token. */
 export function savedLogin(agentUrl: string): Credential | undefined {
-  if (!URL.canParse(agentUrl) || !existsSync(pathFor(agentUrl))) return undefined;
+  const path = URL.canParse(agentUrl) ? pathFor(agentUrl) : "";
+  if (!existsSync(path)) return undefined;
   const ended = (cause?: unknown): A2AError =>
     new A2AError("UNAUTHENTICATED", `The login for ${agentUrl} has ended. Run \`legate login\` again.`, { cause });
 
-  // The file is read each time, since another process may have renewed the token and spent the refresh token.
-  const presenter = renewedToken(async (refused) => {
-    const login: Login = await readFile(pathFor(agentUrl), "utf8")
+  // The file is read each time, since another process may have renewed the token.
+  async function current(refused: string | undefined): Promise<AccessToken> {
+    const login: Login = await readFile(path, "utf8")
       .then(JSON.parse)
       .catch(() => Promise.reject(ended()));
     const { token, refreshToken } = login;
@@ -62,6 +64,27 @@ export function savedLogin(agentUrl: string): Credential | undefined {
       .token("refresh_token", { ...login.parameters, refresh_token: refreshToken })
       .catch((error: unknown) => Promise.reject(hasCode(error, "UNAUTHENTICATED") ? ended(error) : error));
     return saveLogin(agentUrl, login, answer);
-  });
+  }
+
+  const presenter = renewedToken((refused) => alone(`${path}.lock`, () => current(refused)));
   return { satisfies: takesToken, presenter: () => presenter };
+}
+
+/** Longer than a renewal can take, so a lock of this age was left by a process that died. */
+const STALE_LOCK_MS = 30_000;
+
+/** An issuer that sees a refresh token twice takes it for stolen and ends the login, so processes take turns. */
+async function alone<T>(lock: string, work: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      await mkdir(lock);
+      break;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      const held = await stat(lock).catch(() => undefined);
+      if (held && Math.abs(Date.now() - held.mtimeMs) > STALE_LOCK_MS) await rm(lock, { recursive: true, force: true });
+      else await sleep(50);
+    }
+  }
+  return work().finally(() => rm(lock, { recursive: true, force: true }));
 }

@@ -1,5 +1,5 @@
 import type { X509Certificate } from "node:crypto";
-import { type Admission, admittedCaller, NOT_ADMITTED } from "../admission.js";
+import { type Admission, admittedCaller, NOT_ADMITTED, type Verdict } from "../admission.js";
 import { authOf } from "../auth.js";
 import { certificateVerifier } from "../certificate-verifier.js";
 import type { CertificateProxy } from "../client-certificates.js";
@@ -11,13 +11,12 @@ export interface MutualTlsOptions extends SchemeOptions {
   /** The path of a PEM file of the authorities that issue client certificates. */
   ca: string;
   /** Asked once for each valid certificate. Undefined refuses it. By default, all are admitted. */
-  admit?(certificate: X509Certificate): (Admission & { subject?: string }) | undefined;
+  admit?(certificate: X509Certificate): Verdict<Admission & { subject?: string }>;
   proxy?: CertificateProxy;
 }
 
 /** Client certificates from authorities that you name. */
 export function mutualTls(options: MutualTlsOptions): Auth {
-  const { admit = (): ReturnType<NonNullable<MutualTlsOptions["admit"]>> => ({}) } = options;
   // Named for the authority, so that one authority in the file cannot issue another's callers.
   const issuerOf = (anchor: X509Certificate): string => issuerName(options.stableName, `x509:${nameOf(anchor)}`);
   return authOf({
@@ -28,8 +27,8 @@ export function mutualTls(options: MutualTlsOptions): Auth {
         ...certificateVerifier({
           proxy: options.proxy,
           bundleFor: () => bundle,
-          callerOf(leaf, { anchor, expiresAt }) {
-            const admission = admit(leaf);
+          async callerOf(leaf, { anchor, expiresAt }) {
+            const admission = options.admit ? await options.admit(leaf) : {};
             // Some authorities give every workload one distinguished name, and tell them apart by the other names.
             const subject = admission?.subject ?? [nameOf(leaf), leaf.subjectAltName].filter(Boolean).join("; ");
             if (!admission || !subject) return NOT_ADMITTED;

@@ -1,7 +1,7 @@
 import type { X509Certificate } from "node:crypto";
 import { badConfiguration } from "../../protocol/errors.js";
 import { type TokenCheck, tokenVerifier } from "../access-token.js";
-import { type Admission, admittedCaller, NOT_ADMITTED } from "../admission.js";
+import { admittedCaller, NOT_ADMITTED, type Verdict } from "../admission.js";
 import { authOf } from "../auth.js";
 import { certificateVerifier } from "../certificate-verifier.js";
 import type { CertificateProxy } from "../client-certificates.js";
@@ -15,7 +15,7 @@ export interface SpiffeOptions extends Pick<SchemeOptions, "name"> {
   /** The path of each trust domain's bundle, as in `{ "example.org": "/run/spiffe/bundle.pem" }`. */
   bundles: Readonly<Record<string, string>>;
   /** Asked once for each valid SVID. Undefined refuses it. By default, every workload of the domains is admitted. */
-  admit?(spiffeId: string): Admission | undefined;
+  admit?(spiffeId: string): Verdict;
 }
 
 /** The SPIFFE ID standard, 2. A workload's id has a path, with no empty or dot segment. */
@@ -64,8 +64,8 @@ class TrustDomains<T> {
     return this.bundles.get(domainOf(id));
   }
 
-  callerOf(id: string, known: Pick<Caller, "expiresAt" | "claims">): Caller | Refusal {
-    const admission = this.options.admit ? this.options.admit(id) : {};
+  async callerOf(id: string, known: Pick<Caller, "expiresAt" | "claims">): Promise<Caller | Refusal> {
+    const admission = this.options.admit ? await this.options.admit(id) : {};
     if (!admission) return NOT_ADMITTED;
     return admittedCaller(admission, {
       ...known,
@@ -115,7 +115,7 @@ export function spiffeJwt(options: SpiffeOptions & { audience: string | readonly
             expiresAt,
             holds,
           } = checked;
-          const caller = domains.callerOf(claims.sub as string, { expiresAt, claims });
+          const caller = await domains.callerOf(claims.sub as string, { expiresAt, claims });
           return caller instanceof Refusal ? caller : { caller, holds };
         },
       };
