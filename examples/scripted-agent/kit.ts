@@ -67,5 +67,11 @@ export function kitAgent(version: string, settings: Partial<Agent>): Agent {
   const extra = skill({ description: "Is only in the extended card", extended: true, run });
   // The 0.3 kit expects an agent with an extended card to refuse its anonymous calls.
   const skills: Agent["skills"] = version === "0.3" ? { kit } : { kit, extra };
-  return scriptedAgent({ ...settings, auth: dangerouslyAllowAnyone, deduplicateMs: false, skills });
+  return scriptedAgent({
+    ...settings,
+    auth: dangerouslyAllowAnyone,
+    deduplicateMs: false,
+    olderVersions: version === "0.3",
+    skills,
+  });
 }

@@ -76,7 +76,7 @@ export class FetchPort implements HttpPort {
 
   onAbort(listener: () => void): void {
     const { signal } = this.#request;
-    if (!this.#onAbort) signal.addEventListener("abort", () => this.#drop(signal.reason), { once: true });
+    if (!this.#onAbort) signal.addEventListener("abort", () => this.#drop(() => this.#body?.close()), { once: true });
     this.#onAbort = listener;
     if (signal.aborted || this.#gone) listener();
   }
@@ -113,7 +113,7 @@ export class FetchPort implements HttpPort {
           this.#body = controller;
         },
         pull: () => this.#release(),
-        cancel: (reason) => this.#drop(reason),
+        cancel: () => this.#drop(),
       },
       new ByteLengthQueuingStrategy({ highWaterMark: PIECE_BYTES }),
     );
@@ -129,7 +129,7 @@ export class FetchPort implements HttpPort {
   #watch(room: number | null | undefined): void {
     clearTimeout(this.#stallTimer);
     this.#stallTimer = setTimeout(() => {
-      if (this.#body?.desiredSize === room) this.#drop(new Error("The reader stalled"));
+      if (this.#body?.desiredSize === room) this.#drop(() => this.#body?.error(new Error("The reader stalled")));
       else this.#watch(this.#body?.desiredSize);
     }, this.#limits.stalledStreamMs);
   }
@@ -139,12 +139,12 @@ export class FetchPort implements HttpPort {
     this.#caughtUp?.();
   }
 
-  #drop(reason: unknown): void {
+  #drop(endBody?: () => void): void {
     if (this.#gone) return;
     this.#gone = true;
+    endBody?.();
     // A runtime waits for a response even when nobody is left to read it.
-    if (this.#body) this.#body.error(reason);
-    else this.#send(408, undefined);
+    if (!this.#body) this.#send(408, undefined);
     this.#release();
     this.#onAbort?.();
   }

@@ -61,6 +61,8 @@ export class HttpCore {
 }
 
 function pathOf(target: string): string {
+  // A request may name a whole URL (RFC 9112, 3.2.2).
+  if (!target.startsWith("/") && URL.canParse(target)) return new URL(target).pathname;
   const query = target.indexOf("?");
   return query === -1 ? target : target.slice(0, query);
 }

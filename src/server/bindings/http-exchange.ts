@@ -48,6 +48,8 @@ export abstract class HttpExchange<Target extends JsonRpcTarget | RestTarget> ex
       try {
         this.#answer(reply);
       } catch (error) {
+        // The fault may be a challenge that cannot stand in a header.
+        delete this.port.headers["www-authenticate"];
         this.refuse(unexpected(error, this.site.log));
       }
     });

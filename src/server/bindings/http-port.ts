@@ -21,7 +21,7 @@ export interface HttpPort {
   onAbort(listener: () => void): void;
   respond(status: number, body?: string | Uint8Array): void;
   /**
-   * Adds to a streamed 200 response, which the first call opens. While the reader is behind, it gives a promise that
+   * Adds to a streamed 200 response, after `onAbort`. The first call opens it. While the reader is behind, it gives a promise that
    * resolves once the reader has caught up or is gone.
    */
   write(text: string): Promise<void> | undefined;

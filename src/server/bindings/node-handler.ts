@@ -13,6 +13,7 @@ export class NodePort implements HttpPort {
   readonly #limits: Limits;
   readonly target: string;
   #onAbort: (() => void) | undefined;
+  #caughtUp: (() => void) | undefined;
 
   constructor(request: IncomingMessage, response: ServerResponse, limits: Limits, target = request.url ?? "/") {
     this.#request = request;
@@ -62,9 +63,19 @@ export class NodePort implements HttpPort {
 
   onAbort(listener: () => void): void {
     const response = this.#response;
-    if (response.destroyed) listener();
-    else if (!this.#onAbort) response.on("close", () => response.writableEnded || this.#onAbort?.());
+    const { socket } = this.#request;
+    const watching = this.#onAbort !== undefined;
     this.#onAbort = listener;
+    if (socket.destroyed) listener();
+    if (watching || socket.destroyed) return;
+    const closed = (): void => {
+      socket.off("close", closed);
+      this.#caughtUp?.();
+      if (!response.writableEnded) this.#onAbort?.();
+    };
+    response.on("close", closed);
+    // A response that waits behind another on its connection is not told when that closes.
+    if (!response.socket) socket.setMaxListeners(0).on("close", closed);
   }
 
   respond(status: number, body?: string | Uint8Array): void {
@@ -78,14 +89,10 @@ export class NodePort implements HttpPort {
   write(text: string): Promise<void> | undefined {
     const response = this.#response;
     if (!response.headersSent) this.#open(200);
-    if (response.write(text) || response.destroyed) return undefined;
-    this.#dropIfStalled();
+    if (response.write(text) || this.#request.socket.destroyed) return undefined;
     return new Promise((resolve) => {
-      const go = (): void => {
-        response.off("drain", go).off("close", go).socket?.setTimeout(0);
-        resolve();
-      };
-      response.on("drain", go).on("close", go);
+      this.#caughtUp = resolve;
+      this.#dropUnless("drain", resolve);
     });
   }
 
@@ -100,12 +107,17 @@ export class NodePort implements HttpPort {
 
   #finish(body: string | Uint8Array | undefined): void {
     this.#response.end(body);
-    if (!this.#response.writableFinished) this.#dropIfStalled();
+    if (!this.#response.writableFinished) this.#dropUnless("finish");
   }
 
   /** A socket's timer starts again whenever the reader takes bytes, and the server destroys a socket that times out. */
-  #dropIfStalled(): void {
-    this.#response.socket?.setTimeout?.(this.#limits.stalledStreamMs);
+  #dropUnless(event: "drain" | "finish", then?: () => void): void {
+    const { socket } = this.#response;
+    socket?.setTimeout?.(this.#limits.stalledStreamMs);
+    this.#response.prependOnceListener(event, () => {
+      socket?.setTimeout?.(0);
+      then?.();
+    });
   }
 
   /** Closing at once would reset the connection, and a client that is still sending would never read its refusal. */
