@@ -26,7 +26,7 @@ export function lintStructure(card: AgentCard, { servedFrom }: LintOptions): Car
 }
 
 /** By the name or address alone: nothing is resolved. */
-function isInternalHost(hostname: string): boolean {
+export function isInternalHost(hostname: string): boolean {
   const host = hostname.replace(/^\[|\]$|\.$/g, "");
   if (ipaddr.isValid(host)) return ipaddr.process(host).range() !== "unicast";
   return !host.includes(".") || /\.(localhost|local|localdomain|internal|intranet|lan|corp|svc|home\.arpa)$/.test(host);
