@@ -20,6 +20,7 @@ export async function showRun(first: Run, flags: ViewFlags): Promise<void> {
   const text = new TextView();
   let run = first;
   process.once("SIGINT", () => {
+    clearProgress();
     if (run.taskId) note(`The task goes on. To stop it: ${taskCommand("cancel", run.taskId, flags)}`);
     process.exit(130);
   });
@@ -106,7 +107,7 @@ function describeRequest(parts: readonly Part[]): string {
 function wayOn({ id, status }: Task, flags: ViewFlags): string {
   return status.state === "TASK_STATE_INPUT_REQUIRED"
     ? `To answer:\n  legate send -a ${shellWord(flags.agent)} --task-id=${shellWord(id)} ANSWER`
-    : `Once it has what it needs:\n  ${taskCommand("subscribe", id, flags)}`;
+    : `To wait while it gets what it needs:\n  ${taskCommand("subscribe --until-end", id, flags)}`;
 }
 
 export function taskCommand(command: string, id: string, { agent }: ViewFlags): string {

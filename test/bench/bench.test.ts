@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { Bench } from "../../bench/bench.js";
 import { sendEcho } from "../../bench/calls.js";
 import { Connection } from "../../bench/connection.js";
@@ -46,6 +46,7 @@ it.each([
 });
 
 it("interleaves its runs, and takes medians", async () => {
+  vi.spyOn(console, "error").mockImplementation(() => {});
   const values = [5, 10, 1, 200, 3, 30];
   const next = async () => ({ x: { value: values.shift()! } });
   const medians = await new Bench(FULL, {} as any, [], {} as any, "").interleave({ a: next, b: next });

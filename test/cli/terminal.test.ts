@@ -72,7 +72,9 @@ describe.runIf(process.platform === "linux" && hasProgram("script", "the termina
       terminal.child.stdin.write("\u0003");
       const { code, stdout } = await terminal.done;
       expect(code).toBe(130);
-      expect(await agent.alice.state(/legate task cancel -a \S+ (\S+)/.exec(stdout)![1]!)).toBe("TASK_STATE_WORKING");
+      expect(await agent.alice.state(/legate task cancel -a \S+ ([\w-]+)/.exec(stdout)![1]!)).toBe(
+        "TASK_STATE_WORKING",
+      );
     });
   },
 );
