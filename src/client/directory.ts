@@ -7,6 +7,7 @@ import { agentUrlOf, operatorUrl } from "./discovery/origins.js";
 import type { ConnectOptions, SendOptions } from "./options.js";
 import type { Peer } from "./peer.js";
 import type { Run } from "./run.js";
+import { type CapabilityOptions, Clearance } from "./sensitive-skills.js";
 
 export interface SkillReference {
   id: string;
@@ -29,11 +30,17 @@ export interface DirectoryPeer extends ConnectOptions {
   skills: Readonly<Record<string, string | DirectorySkill>>;
 }
 
+export interface DirectoryOptions extends ConnectOptions {
+  capabilities?: CapabilityOptions;
+}
+
 interface Route {
   listed: ListedSkill;
   peer: Peer;
   offered: AgentSkill;
   options: SendOptions;
+  /** For a sensitive skill. */
+  clearance: Clearance | undefined;
 }
 
 export interface UnavailableSkill extends SkillReference {
@@ -62,6 +69,8 @@ export class Directory {
 
   send(skill: SkillReference, content: Content, options?: Omit<SendOptions, "skill">): Run {
     const route = this.routeTo(skill);
+    const refusal = route.clearance?.decide();
+    if (refusal) throw refusal;
     return route.peer.send(content, { ...route.options, ...options, skill: route.listed.id });
   }
 
@@ -76,7 +85,6 @@ export class Directory {
     await Promise.all(this.#peers.map((peer) => peer.close()));
   }
 
-  /** Every use of a skill passes here, so this is the place for any further condition on it. */
   private routeTo({ id, agentUrl }: SkillReference): Route {
     const route = this.#routes.find(({ listed }) => listed.id === id && listed.agentUrl === agentUrl);
     if (route) return route;
@@ -85,7 +93,10 @@ export class Directory {
 }
 
 /** Connects to each peer, with `shared` under its own options. One peer's failure costs only its own skills. */
-export async function openDirectory(peers: readonly DirectoryPeer[], shared: ConnectOptions = {}): Promise<Directory> {
+export async function openDirectory(
+  peers: readonly DirectoryPeer[],
+  { capabilities, ...shared }: DirectoryOptions = {},
+): Promise<Directory> {
   const entries = peers.map(({ url, skills, ...own }) => {
     const options = { ...shared, ...own };
     return {
@@ -112,8 +123,11 @@ export async function openDirectory(peers: readonly DirectoryPeer[], shared: Con
         continue;
       }
       const offered = peer.card.skills.find((candidate) => candidate.id === id);
-      if (offered) routes.push({ listed: { id, agentUrl, description }, peer, offered, options });
-      else unavailable.push({ id, agentUrl, error: notOffered(id, agentUrl) });
+      const clearance = offered && (await Clearance.of(agentUrl, peer.card, offered, capabilities));
+      const refusal = clearance?.holds === false ? clearance.decide() : undefined;
+      if (offered && !refusal)
+        routes.push({ listed: { id, agentUrl, description }, peer, offered, options, clearance });
+      else unavailable.push({ id, agentUrl, error: refusal ?? notOffered(id, agentUrl) });
     }
   }
   const connected = connections.flatMap(({ peer }) => (peer instanceof A2AError ? [] : peer));

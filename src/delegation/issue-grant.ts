@@ -1,7 +1,7 @@
 import { type KeyObject, randomUUID } from "node:crypto";
-import { SignJWT } from "jose";
+import { type JWTHeaderParameters, SignJWT } from "jose";
 import { dataDirectory } from "../identity/data-directory.js";
-import { unverifiedClaims } from "../identity/jwt-check.js";
+import { algorithmFor, unverifiedClaims } from "../identity/jwt-check.js";
 import { keysInUse } from "../identity/key-generations.js";
 import { localKeys } from "../identity/local-keys.js";
 import { LOCAL_ISSUER } from "../identity/schemes/local-issuer.js";
@@ -16,8 +16,6 @@ export interface GrantSigner {
   issuer: string;
   privateKey: KeyObject;
   kid?: string;
-  /** ES256 by default. */
-  algorithm?: string;
 }
 
 export interface GrantTerms {
@@ -72,6 +70,10 @@ export async function narrowGrant(signer: GrantSigner, parent: string, terms: Na
   return sign(signer, claims);
 }
 
+export function headerFor({ privateKey, kid }: GrantSigner, typ: string): JWTHeaderParameters {
+  return { alg: algorithmFor(privateKey.export({ format: "jwk" })), typ, kid };
+}
+
 function claimsOf({ issuer }: GrantSigner, terms: NarrowTerms): Partial<GrantClaims> {
   const iat = Math.floor(Date.now() / 1000);
   return {
@@ -97,7 +99,7 @@ function checked(claims: unknown): GrantClaims {
   return data;
 }
 
-function sign({ privateKey, kid, algorithm = "ES256" }: GrantSigner, claims: GrantClaims): Promise<string> {
+function sign(signer: GrantSigner, claims: GrantClaims): Promise<string> {
   const aud = claims.aud.length === 1 ? claims.aud[0] : claims.aud;
-  return new SignJWT({ ...claims, aud }).setProtectedHeader({ alg: algorithm, typ: GRANT_TYPE, kid }).sign(privateKey);
+  return new SignJWT({ ...claims, aud }).setProtectedHeader(headerFor(signer, GRANT_TYPE)).sign(signer.privateKey);
 }

@@ -1,4 +1,5 @@
 export { type Authorization, authorize } from "../client/authorization.js";
+export { type Capability, cardDigest, issueCapability } from "../delegation/capability.js";
 export { type GrantRules, GrantVerifier } from "../delegation/grant-verifier.js";
 export {
   type GrantSigner,

@@ -34,7 +34,7 @@ export async function taskIdOf({ agent, owner, alias, hop }: Admitted, id: strin
 
 export function pushOf({ agent }: Admitted): Push {
   if (agent.push) return agent.push;
-  throw new A2AError("PUSH_NOTIFICATION_NOT_SUPPORTED", "This agent does not send push notifications");
+  throw new A2AError("PUSH_NOTIFICATION_NOT_SUPPORTED", "Push notifications are not supported by this agent");
 }
 
 /** Demands what a skill needs besides the operation's scopes. */
