@@ -10,7 +10,8 @@ import type { Random } from "./random.js";
 
 const REQUEST_MS = 3000;
 const RETRY_MS = 100;
-const UNAVAILABLE = -32000;
+/** As JSON-RPC says it, and as a server says it that has yet to learn which binding is meant. */
+const UNAVAILABLE = [-32000, 503];
 const NOT_CANCELABLE = -32002;
 const UNSUPPORTED = -32004;
 
@@ -113,7 +114,7 @@ export class Caller {
   }
 
   async #failed(method: string, error: { code: number } | undefined, excused?: number): Promise<void> {
-    if (error && error.code !== UNAVAILABLE && error.code !== excused) {
+    if (error && !UNAVAILABLE.includes(error.code) && error.code !== excused) {
       this.history.surprises.push(`${method} gave ${JSON.stringify(error)}`);
     }
     await sleep(RETRY_MS);

@@ -14,7 +14,7 @@ export interface ReplicaOptions {
   env: NodeJS.ProcessEnv;
   onStart(turn: string): void;
   /** The process ended, and nobody had killed it. */
-  onCrash(stderr: string): void;
+  onCrash(report: string): void;
 }
 
 /** One process of chaos/agent.ts, which comes back on the same port. */
@@ -41,7 +41,9 @@ export class Replica {
     createInterface(child.stdout as Readable).on("line", (line) => {
       if (line.startsWith("started ")) onStart(line.slice("started ".length));
     });
-    this.#closed = once(child, "close").then(() => this.#child === child && onCrash(stderr));
+    this.#closed = once(child, "close").then(
+      ([code, signal]) => this.#child === child && onCrash(`${signal ?? code}\n${stderr}`),
+    );
     await Promise.race([once(child, "message"), this.#closed]);
   }
 

@@ -102,7 +102,7 @@ async function deploy(
       bug,
       env: { ...process.env, LEGATE_DATA: folder },
       onStart: (turn) => history.starts.push(turn),
-      onCrash: (stderr) => history.surprises.push(`a replica crashed:\n${stderr}`),
+      onCrash: (report) => history.surprises.push(`a replica ended with ${report}`),
     });
     defer(() => replica.kill());
     await replica.start();

@@ -62,7 +62,7 @@ async function configure(connection: Sqlite.Database): Promise<void> {
     PRAGMA synchronous = FULL;
     PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -16000;
+    PRAGMA cache_size = -8000;
     PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = ${64 * 2 ** 20}`);
 }
