@@ -142,7 +142,9 @@ export class Intake {
       const [child, earlierInput] = [pendingOf(stored)?.child, storedInput(stored)];
       if (child && earlierInput) {
         // The question was a child's. The turn runs again as it was, and passes the message down.
-        const records = new Map([answerFor(keyring, child, { message: input.message })]);
+        const { message, metadata, extensions, acceptedOutputModes } = input;
+        const said = { message, metadata, extensions, acceptedOutputModes };
+        const records = new Map([answerFor(keyring, child, { said })]);
         Object.assign(waking, { input: renewedInput(keyring, owner, earlierInput, input), turn: row.turn, records });
       }
       const accepted = await this.#wake(owner, row, skill, stored, waking);

@@ -85,7 +85,8 @@ export class Recovery {
     if (row.attempt >= limits.attempts) {
       return this.#fail(task, `The task was interrupted ${row.attempt} times, and was not started again.`);
     }
-    const events = row.attempt > 0 ? blankUnfinished(row, (await store.tasks.read(owner, row.id))?.events ?? []) : [];
+    const startsOver = row.attempt > 0 && !skill.relays;
+    const events = startsOver ? blankUnfinished(row, (await store.tasks.read(owner, row.id))?.events ?? []) : [];
     let slot: Slot;
     try {
       slot = this.#scheduler.reserve(owner);

@@ -10,10 +10,10 @@ import { TurnContext } from "./turn-context.js";
 
 const COMPLETED = new Outcome("TASK_STATE_COMPLETED");
 
-export function runnable(id: string, skill: Skill): Runnable {
+export function runnable(id: string, skill: Skill, relays: boolean): Runnable {
   const { resumable = false, mayReply = false, turnMs, calls = [] } = skill;
   const checksResult = skill.produces !== undefined || isScanning({ id, tags: skill.tags });
-  return { id, resumable, mayReply, turnMs, calls, run: (turn) => runSkill(skill, checksResult, turn) };
+  return { id, resumable, mayReply, relays, turnMs, calls, run: (turn) => runSkill(skill, checksResult, turn) };
 }
 
 async function runSkill(skill: Skill, checksResult: boolean, turn: Turn): Promise<Outcome> {

@@ -31,6 +31,8 @@ export interface Runnable {
   readonly id: string;
   readonly resumable: boolean;
   readonly mayReply: boolean;
+  /** It copies another agent's artifacts, so after a crash it continues them. */
+  readonly relays: boolean;
   readonly turnMs?: number;
   readonly calls: readonly PeerAgent[];
   run(turn: Turn): Promise<Outcome>;

@@ -17,6 +17,8 @@ export interface StatusOptions {
   metadata?: Metadata;
   /** Goes on the status message. */
   messageMetadata?: Metadata;
+  /** The URIs of the extensions that the status message uses. */
+  messageExtensions?: string[];
 }
 
 /** What a handler gets for one turn. It never holds the caller's credential. */
@@ -29,6 +31,8 @@ export interface TaskContext<Data = undefined> {
   /** More than 1 when a resumable turn runs again after a crash. */
   readonly attempt: number;
   readonly caller: Caller;
+  /** The same opaque string for all callers who share their tasks, and for no others. */
+  readonly owner: string;
   /** Aborted on a cancel, at the deadline, at shutdown, and when the turn has ended. */
   readonly signal: AbortSignal;
 
@@ -74,7 +78,7 @@ export interface TaskContext<Data = undefined> {
   // Return one of these to end the turn.
   complete(content?: Content, options?: StatusOptions): Outcome;
   /** A plain message and no task, if the skill has `mayReply` and the task was not announced. Else as `complete`. */
-  reply(content: Content, options?: Pick<StatusOptions, "messageMetadata">): Outcome;
+  reply(content: Content, options?: Omit<StatusOptions, "metadata">): Outcome;
   needInput(question?: Content, options?: StatusOptions): Outcome;
   /** Once it is approved, this turn runs again from its start, and `useGrant` gives the grant. */
   needApproval(need: GrantNeed): Promise<Outcome>;

@@ -19,6 +19,7 @@ export interface StatusContent {
   parts?: Part[];
   /** Goes on the status message. */
   messageMetadata?: Metadata;
+  messageExtensions?: string[];
   /** Is merged into the task's metadata. */
   metadata?: Metadata;
 }
@@ -54,9 +55,9 @@ export function inTask(message: Message, { id, contextId }: TaskIds): Message {
 
 export function statusChange(task: TaskIds, state: TaskState, content: StatusContent = {}): StatusChange {
   const { id: taskId, contextId } = task;
-  const { parts, messageMetadata, metadata } = content;
+  const { parts, messageMetadata, messageExtensions: extensions, metadata } = content;
   const message: Message | undefined = parts?.length
-    ? { messageId: randomUUID(), contextId, taskId, role: "ROLE_AGENT", parts, metadata: messageMetadata }
+    ? { messageId: randomUUID(), contextId, taskId, role: "ROLE_AGENT", parts, metadata: messageMetadata, extensions }
     : undefined;
   const updatedAt = Date.now();
   const status = { state, message, timestamp: timestamp(updatedAt) };

@@ -69,6 +69,10 @@ export class TurnContext<Data> implements TaskContext<Data> {
     return this.#madeRequests;
   }
 
+  get owner(): string {
+    return this.#turn.owner.id;
+  }
+
   get signal(): AbortSignal {
     return this.#turn.signal;
   }

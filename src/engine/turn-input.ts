@@ -15,6 +15,9 @@ export interface TurnInput {
   secrets?: string;
 }
 
+/** What a caller sent in one request. */
+export type Said = Pick<TurnInput, "message" | "metadata" | "extensions" | "acceptedOutputModes">;
+
 /** The record that holds the input of a turn that may have to start without its request. */
 export const INPUT_RECORD = "input";
 

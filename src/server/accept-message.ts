@@ -38,6 +38,7 @@ export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest
   checkInputModes(definition, skill, message.parts);
   if (skill.data) await checkData(skill.data, message.parts, task === undefined);
   if (message.referenceTaskIds) await checkReferences(admitted, message.referenceTaskIds);
+  if (definition.standIn) await definition.standIn.admit(request);
 
   const { deduplicateMs = DEFAULT_DEDUPLICATE_MS } = definition;
   const authorization = hop.exchange.header("authorization");

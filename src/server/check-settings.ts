@@ -86,6 +86,7 @@ const agentSchema = z.strictObject({
     .optional(),
   push: other,
   fileGuard: other,
+  standIn: other,
   olderVersions: flag,
   path: segments.optional(),
   tenant: z

@@ -14,6 +14,7 @@ export async function chooseSkill(
   { message, metadata }: SendMessageRequest,
 ): Promise<string> {
   const { definition, card } = agent;
+  if (definition.standIn) return Object.keys(definition.skills)[0] as string;
   const named = message.metadata?.[SKILL_EXTENSION] ?? metadata?.[SKILL_EXTENSION];
   if (named === undefined) {
     const routed =

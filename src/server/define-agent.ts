@@ -9,6 +9,7 @@ import type { Message } from "../protocol/types.js";
 import type { StoreProvider } from "../store/contract.js";
 import { checkDefinition } from "./check-settings.js";
 import type { PushOptions } from "./push.js";
+import type { StandIn } from "./stand-in.js";
 
 export interface PolicyQuestion {
   caller: Caller;
@@ -61,6 +62,8 @@ export interface Agent {
   push?: PushOptions;
   /** Where the URLs of file parts may be fetched from. The default is any public host, over HTTPS. */
   fileGuard?: OutboundGuard;
+  /** Set by `gatewayAgent`. */
+  standIn?: StandIn;
 
   /** False serves A2A 1.0 alone. */
   olderVersions?: boolean;

@@ -35,7 +35,8 @@ export class HostedAgent {
   readonly access: Access;
   readonly engine: Engine;
   readonly push: Push | undefined;
-  readonly card: AgentCard;
+  /** As the definition gives it. */
+  readonly ownCard: AgentCard;
   readonly #facts: CardFacts;
   #stopRetention: (() => Promise<void>) | undefined;
 
@@ -68,11 +69,12 @@ export class HostedAgent {
       buildCard(definition, this.#facts, () => true),
       url,
     );
-    this.card = checkedCard(
+    this.ownCard = checkedCard(
       buildCard(definition, this.#facts, (skill) => !skill.extended),
       url,
     );
-    const skills = new Map(Object.entries(definition.skills).map(([id, skill]) => [id, runnable(id, skill)]));
+    const relays = definition.standIn !== undefined;
+    const skills = new Map(Object.entries(definition.skills).map(([id, skill]) => [id, runnable(id, skill, relays)]));
     this.engine = new Engine({
       agent,
       skills,
@@ -90,7 +92,12 @@ export class HostedAgent {
     });
   }
 
+  get card(): AgentCard {
+    return this.definition.standIn?.card(this.ownCard) ?? this.ownCard;
+  }
+
   async start(): Promise<void> {
+    await this.definition.standIn?.start(this.engine.runtime);
     await this.engine.start();
     this.push?.start();
     const { agent, store, log } = this.engine.runtime;
@@ -111,6 +118,7 @@ export class HostedAgent {
 
   async close(): Promise<void> {
     await this.engine.close(this.hosting.limits.shutdownMs);
+    await this.definition.standIn?.close();
     await this.push?.close();
     await this.#stopRetention?.();
   }

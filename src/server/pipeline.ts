@@ -38,7 +38,7 @@ export class Pipeline implements Endpoint {
     const { url, limits, log, store } = this.#first.hosting;
     this.url = new URL(url);
     this.#agents = new Map(agents.map((agent) => [agent.definition.tenant ?? "", agent]));
-    this.cards = new Map([...this.#agents].map(([tenant, { card }]) => [tenant, card]));
+    this.cards = new Map([...this.#agents].map(([tenant, { ownCard }]) => [tenant, ownCard]));
     this.#name = agents.length === 1 ? this.#first.definition.name : url;
     this.#limits = new CallerLimits(limits);
     this.#throttle = new FailureThrottle(limits, log, store.keyring.key("log source"));
@@ -73,6 +73,8 @@ export class Pipeline implements Endpoint {
           operation,
           request: "requestId" in request ? { id: request.id } : request,
         });
+      const reading = "message" in request && agent.definition.standIn?.ready();
+      if (reading) await reading;
       const extensions = activateExtensions(agent.card, exchange);
 
       const admitted: Admitted = { hop, agent, caller, owner, operation, dialect, alias, extensions };
@@ -160,5 +162,6 @@ function attestation(
   request: unknown,
 ): Attested | undefined {
   if (dialect.version !== "1.0" || !extensions.includes(INTEGRITY_EXTENSION)) return undefined;
-  return { agent: agent.card.name, caller, operation, request, nonce: hop.exchange.header(NONCE_HEADER) };
+  const relayed = agent.definition.standIn !== undefined;
+  return { agent: agent.card.name, caller, operation, request, nonce: hop.exchange.header(NONCE_HEADER), relayed };
 }

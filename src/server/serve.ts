@@ -71,7 +71,8 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   };
 }
 
-function checkExposure(host: string, url: URL | undefined, { tls, dangerouslyAllowPlainHttp }: ServeOptions): void {
+export function checkExposure(host: string, url: URL | undefined, options: ServeOptions): void {
+  const { tls, dangerouslyAllowPlainHttp } = options;
   if (!url) throw badConfiguration(`To listen on ${host}, set url to the address that callers use.`);
   if (!tls && url.protocol === "http:" && !dangerouslyAllowPlainHttp) throw plainHttp(host);
 }

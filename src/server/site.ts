@@ -84,8 +84,10 @@ export class OpenSite implements Site {
     for (const agent of this.#agents) await agent.start();
   }
 
-  publish(card: AgentCard, version: Version): Promise<object> {
-    return publishCard(card, version, (this.#agents.find((agent) => agent.card === card) as HostedAgent).hosting);
+  async publish(card: AgentCard, version: Version): Promise<object> {
+    const agent = this.#agents.find(({ ownCard }) => ownCard === card) as HostedAgent;
+    await agent.definition.standIn?.ready();
+    return publishCard(agent.card, version, agent.hosting);
   }
 
   /** Lets running turns finish for up to `limits.shutdownMs`, then closes the stores. */

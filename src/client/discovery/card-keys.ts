@@ -37,7 +37,7 @@ export async function checkWithOwnKeys(
   options: FetchOptions,
 ): Promise<CheckedSignature> {
   const url = keyUrlsOf(card)
-    .map((jku) => URL.parse(jku))
+    .map((jku) => URL.parse(options.rebase?.(jku) ?? jku))
     .find((jku) => jku && isSameOrigin(jku, origin));
   if (!url) return checkWithKeys(published, []);
   url.host = origin.host;

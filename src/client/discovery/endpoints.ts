@@ -5,6 +5,7 @@ import type { CardReading } from "../../protocol/card/index.js";
 import type { AgentInterface, Binding } from "../../protocol/card-types.js";
 import type { Version } from "../../protocol/dialects/dialect.js";
 import { A2AError } from "../../protocol/errors.js";
+import type { FetchOptions } from "./fetch-json.js";
 import { HTTP_OPTION, isExposed, isSameHost, isSameOrigin, operatorUrl } from "./origins.js";
 
 /** An interface that may be called, and may be sent the credential. */
@@ -18,7 +19,7 @@ export interface Endpoint {
   tenant?: string;
 }
 
-export interface EndpointOptions {
+export interface EndpointOptions extends Pick<FetchOptions, "rebase"> {
   /** Origins besides the agent's own at which its card may place an interface. */
   allowOrigins?: readonly string[] | undefined;
   /** Allows plain HTTP beyond loopback, where anyone on the network can change the card and read the credential. */
@@ -37,7 +38,8 @@ export function usableEndpoints({ card, versionGuessed }: CardReading, home: URL
   const overridden: Endpoint[] = [];
   const refusals: A2AError[] = [];
   for (const entry of card.supportedInterfaces) {
-    const endpoint = judge(entry, home, allowed, options);
+    const url = options.rebase?.(entry.url, entry.protocolBinding) ?? entry.url;
+    const endpoint = judge({ ...entry, url }, home, allowed, options);
     if (endpoint instanceof A2AError) refusals.push(endpoint);
     else {
       const list = endpoint.version === dialectVersionOf(entry.protocolVersion) ? declared : overridden;

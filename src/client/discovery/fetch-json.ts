@@ -13,6 +13,8 @@ export interface FetchOptions {
   tls?: TlsOptions | undefined;
   /** For a proxy, or a test with no socket. It takes the place of `tls`, and has a cache of its own. */
   dispatcher?: Dispatcher | undefined;
+  /** For an agent that does not know its own address: maps its card's endpoints and key URLs before they are judged. */
+  rebase?: ((url: string, binding?: string) => string) | undefined;
   /** Asks the agent again, even if the cached copy is fresh. */
   refresh?: boolean | undefined;
   /** For each document. 10 seconds by default. */

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { SendOptions } from "../../client/options.js";
 import type { Peer } from "../../client/peer.js";
 import type { Run } from "../../client/run.js";
@@ -10,9 +11,10 @@ import { digestOf } from "../../protocol/digest.js";
 import { A2AError, hasCode, isWireCode } from "../../protocol/errors.js";
 import { type Content, toParts } from "../../protocol/parts.js";
 import { isPaused, isTerminal } from "../../protocol/states.js";
-import type { StreamResponse, Task } from "../../protocol/types.js";
+import type { SendMessageRequest, StreamResponse, Task } from "../../protocol/types.js";
 import { Outcome } from "../outcome.js";
 import type { Turn } from "../turn.js";
+import type { Said } from "../turn-input.js";
 import { cancelChild } from "./background.js";
 import { CHILD_PREFIX, type Child, type Parent, reachPeer, SUBJECT_RECORD } from "./child-records.js";
 import type { PeerAgent } from "./peer-agent.js";
@@ -31,13 +33,30 @@ export interface ChildOptions
     | "acceptedOutputModes"
     | "extensions"
     | "headers"
+    | "startMs"
   > {
   /** Is narrowed to the peer, and presented to it. */
   grant?: Grant;
   /** Sending it twice does no harm, so it is sent again if a crash hid whether it arrived. */
   idempotent?: boolean;
-  /** Gets the child's checked events. Each time the turn attaches to the child, they start with the whole task. */
+  /** Gets the child's checked events. Each time the turn attaches to the child, they start with a task or a reply. */
   onEvent?(event: StreamResponse): void | Promise<void>;
+  /** For a turn that only relays: makes what is sent from the turn's message, and from each answer to the child. */
+  forward?(said: Said, isAnswer: boolean): Promise<Forwarded>;
+}
+
+export interface Forwarded {
+  /** Its message's `messageId` and `taskId` are replaced. */
+  request: SendMessageRequest;
+  /** To activate. */
+  extensions: readonly string[];
+}
+
+/** A run whose agent has answered. */
+interface Attached {
+  run: Run;
+  events: AsyncGenerator<StreamResponse, void>;
+  first: IteratorResult<StreamResponse, void>;
 }
 
 interface Call {
@@ -86,6 +105,9 @@ export class Children {
 
   async #run(call: Call): Promise<RunResult> {
     const turn = this.#turn;
+    // A relay spends no commit before it sends: that the turn was started before says that it may have sent.
+    if (call.options.forward && turn.row.attempt > 1 && !turn.records.has(call.record))
+      turn.record(call.record, JSON.stringify({ peer: call.peer.key } satisfies Child));
     try {
       const end = this.#stored(call)?.end ?? (await this.#follow(call));
       if (end.task && end.task.status.state !== "TASK_STATE_COMPLETED") throw notCompleted(end.task);
@@ -142,13 +164,9 @@ export class Children {
     }
   }
 
-  async #start(
-    call: Call,
-    peer: Peer,
-    signal: AbortSignal,
-  ): Promise<{ run: Run; events: AsyncGenerator<StreamResponse, void>; first: IteratorResult<StreamResponse, void> }> {
+  async #start(call: Call, peer: Peer, signal: AbortSignal): Promise<Attached> {
     const turn = this.#turn;
-    const { grant: _grant, idempotent, onEvent: _onEvent, ...sending } = call.options;
+    const { grant: _grant, idempotent, onEvent: _onEvent, forward: _forward, ...sending } = call.options;
     const options = {
       ...sending,
       signal,
@@ -161,18 +179,16 @@ export class Children {
         `The call "${call.name}" was interrupted, and may or may not have reached its agent. It was not sent again.`,
       );
     }
-    const { caller, secrets } = turn.input;
-    turn.record(SUBJECT_RECORD, JSON.stringify({ caller, secrets }));
-    // A Run starts by itself, so it is not returned from an async function, which would wait for its end.
-    const [run] = child?.taskId
-      ? await this.#reattach(call, peer, child.taskId, options)
-      : await this.#send(call, peer, options);
-    const events = run.events();
     try {
-      const first = await events.next();
-      if (!child?.taskId && run.taskId)
-        turn.record(call.record, JSON.stringify({ peer: call.peer.key, taskId: run.taskId } satisfies Child));
-      return { run, events, first };
+      const attached = await (child?.taskId
+        ? this.#reattach(call, peer, child.taskId, options)
+        : this.#send(call, peer, options));
+      const { taskId } = attached.run;
+      const { caller, secrets } = turn.input;
+      turn.record(SUBJECT_RECORD, JSON.stringify({ caller, secrets }));
+      if (!child?.taskId && taskId)
+        turn.record(call.record, JSON.stringify({ peer: call.peer.key, taskId } satisfies Child));
+      return attached;
     } catch (error) {
       // A refusal proves that no child exists, so the handler may call again.
       if (!child && error instanceof A2AError && isWireCode(error.code) && error.code !== "TIMEOUT")
@@ -181,32 +197,39 @@ export class Children {
     }
   }
 
-  async #send(
-    { record, peer: agent, content, options: { grant } }: Call,
-    peer: Peer,
-    options: SendOptions,
-  ): Promise<[Run]> {
+  async #send(call: Call, peer: Peer, options: SendOptions): Promise<Attached> {
+    const { record, peer: agent, content } = call;
+    const { grant, forward } = call.options;
     const headers = grant ? { ...options.headers, [GRANT_HEADER]: await this.#narrow(grant, agent) } : options.headers;
+    const sending = { ...options, headers, messageId: record.slice(CHILD_PREFIX.length) };
+    if (forward) return this.#forward(peer, await forward(this.#turn.input, false), sending);
     await this.#turn.save(record, JSON.stringify({ peer: agent.key } satisfies Child));
-    return [peer.send(content, { ...options, headers, messageId: record.slice(CHILD_PREFIX.length) })];
+    return attach(peer.send(content, sending));
+  }
+
+  #forward(peer: Peer, { request, extensions }: Forwarded, options: SendOptions): Promise<Attached> {
+    if (this.#turn.over) throw this.#turn.signal.reason;
+    const { messageId = randomUUID(), taskId } = options;
+    const message = { ...request.message, messageId, taskId };
+    return attach(peer.forward({ ...request, message }, { ...options, extensions }));
   }
 
   /** Passes the caller's answer down, if this is the child that asked. */
-  async #reattach({ record }: Call, peer: Peer, taskId: string, options: SendOptions): Promise<[Run]> {
+  async #reattach(call: Call, peer: Peer, taskId: string, options: SendOptions): Promise<Attached> {
     const turn = this.#turn;
+    const { record } = call;
+    const { forward } = call.options;
     const sealed = turn.records.get(answerRecord(record));
-    if (!sealed) return [peer.subscribe(taskId, options)];
-    const answer: ChildAnswer = JSON.parse(turn.runtime.store.keyring.open(sealed, record));
+    if (!sealed) return attach(peer.subscribe(taskId, options));
+    const { authorization, said }: ChildAnswer = JSON.parse(turn.runtime.store.keyring.open(sealed, record));
     // It is passed down at most once. If a crash loses it, the child's question goes up again.
     await turn.save(answerRecord(record), null);
     try {
-      if (answer.authorization) await peer.call("AuthorizeTask", { id: taskId, ...answer.authorization });
-      if (answer.message) {
-        const { parts, metadata } = answer.message;
-        await peer
-          .send(parts, { ...options, taskId, metadata, contextId: undefined, referenceTaskIds: undefined })
-          .started();
-      }
+      if (authorization) await peer.call("AuthorizeTask", { id: taskId, ...authorization });
+      // The answer's own stream is followed, since a subscription could still find the question that it answers.
+      const sending = { ...options, taskId, contextId: undefined, referenceTaskIds: undefined };
+      if (said && forward) return await this.#forward(peer, await forward(said, true), sending);
+      if (said) return await attach(peer.send(said.message.parts, { ...sending, metadata: said.message.metadata }));
     } catch (error) {
       const isRefusal = (
         ["PERMISSION_DENIED", "INVALID_PARAMS", "UNSUPPORTED_OPERATION", "CONTENT_TYPE_NOT_SUPPORTED"] as const
@@ -217,7 +240,7 @@ export class Children {
         "A child task refused the answer that was passed down",
       );
     }
-    return [peer.subscribe(taskId, options)];
+    return attach(peer.subscribe(taskId, options));
   }
 
   async #narrow(grant: Grant, peer: PeerAgent): Promise<string> {
@@ -232,7 +255,7 @@ export class Children {
   }
 
   /** The child's question becomes the parent's. A job wakes the parent if the child is answered directly. */
-  async #relay({ record, peer }: Call, task: Task): Promise<Outcome> {
+  async #relay({ record, peer, options }: Call, task: Task): Promise<Outcome> {
     const { runtime, row } = this.#turn;
     const { state, message } = task.status;
     const pending: Pending = { child: record, request: authorizationRequestOf(task) };
@@ -246,7 +269,12 @@ export class Children {
         question: message?.messageId,
       });
     }
-    const content = { parts: message?.parts, messageMetadata: message?.metadata };
+    const content = {
+      parts: message?.parts,
+      messageMetadata: message?.metadata,
+      messageExtensions: message?.extensions,
+      metadata: options.forward && task.metadata,
+    };
     return new Outcome(state, content, "suspend", [PENDING_RECORD, JSON.stringify(pending)]);
   }
 
@@ -275,4 +303,9 @@ export class Children {
     const json = this.#turn.records.get(record);
     return json === undefined ? undefined : JSON.parse(json);
   }
+}
+
+async function attach(run: Run): Promise<Attached> {
+  const events = run.events();
+  return { run, events, first: await events.next() };
 }

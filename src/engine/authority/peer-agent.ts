@@ -58,11 +58,11 @@ export class PeerAgent {
         session_id: contextId,
         child_task_id: record.task_id,
       });
-    const peer = await this.#connect(runtime);
+    const peer = await this.connect(runtime);
     return peer.with(exchange ? { audit, auth: bearer(() => exchange.tokenFor(calling)) } : { audit });
   }
 
-  #connect({ observer }: Runtime): Promise<Peer> {
+  protected connect({ observer }: Runtime): Promise<Peer> {
     if (!this.#connected || Date.now() - this.#connected.at > CARD_MS) {
       const peer = connect(this.url, { alert: observer.alert, ...this.#options });
       this.#connected = { peer, at: Date.now() };

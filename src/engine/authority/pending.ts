@@ -2,8 +2,8 @@
 
 import type { GrantNeed } from "../../delegation/grant.js";
 import type { AuthorizationAnswer, AuthorizationRequest } from "../../protocol/authorization.js";
-import type { Message } from "../../protocol/types.js";
 import type { Keyring } from "../../store/keyring.js";
+import type { Said } from "../turn-input.js";
 
 export const PENDING_RECORD = "pending";
 
@@ -21,7 +21,7 @@ export interface Pending {
 
 /** What the turn passes down to a child when it runs again. */
 export interface ChildAnswer {
-  message?: Message;
+  said?: Said;
   authorization?: AuthorizationAnswer & { requestId: string };
 }
 
