@@ -10,6 +10,13 @@ export const ALGORITHMS: readonly string[] = [
   "Ed25519",
 ];
 
+const CURVES: Record<string, string> = { "P-256": "ES256", "P-384": "ES384", "P-521": "ES512", Ed25519: "Ed25519" };
+
+/** The algorithm to sign with. A key with no curve is RSA. */
+export function algorithmFor({ crv = "" }: { crv?: string }): string {
+  return CURVES[crv] ?? "RS256";
+}
+
 export const CLOCK_TOLERANCE_MS = 5_000;
 
 export type KeySet = ReturnType<typeof createLocalJWKSet>;

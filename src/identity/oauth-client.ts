@@ -5,6 +5,7 @@ import type { Dispatcher } from "undici";
 import { httpRequest, loadUndici } from "../net/http.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { discoverIssuer, endpointOf, issuerUrl } from "./issuer-metadata.js";
+import { algorithmFor } from "./jwt-check.js";
 
 /** How we identify ourselves to an issuer. With no secret, key or certificate, the client is a public one. */
 export interface OAuthClientOptions {
@@ -26,8 +27,6 @@ export interface OAuthSession {
   authentication: OAuth.ClientAuth;
   options: OAuth.HttpRequestOptions<"POST", URLSearchParams>;
 }
-
-const CURVES: Record<string, string> = { "P-256": "ES256", "P-384": "ES384", "P-521": "ES512", Ed25519: "Ed25519" };
 
 /** A client of one issuer. It makes no call, and loads no library, until it is first used. */
 export class OAuthClient {
@@ -121,7 +120,7 @@ export class OAuthClient {
     const { clientSecret, privateKey } = this.#settings;
     if (this.#key) {
       const jwk = this.#key.export({ format: "jwk" }) as JWK;
-      const key = (await importJWK(jwk, CURVES[jwk.crv ?? ""] ?? "RS256")) as OAuth.CryptoKey;
+      const key = (await importJWK(jwk, algorithmFor(jwk))) as OAuth.CryptoKey;
       const retarget: OAuth.ModifyAssertionFunction = (_header, payload) => {
         payload.aud = privateKey?.audience ?? payload.aud;
       };

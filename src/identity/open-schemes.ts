@@ -31,7 +31,7 @@ export async function openSchemes(schemes: Iterable<Scheme>, context: AuthContex
       authorities.set(issuer, { name, authority });
     }
   }
-  if ([...opened.values()].filter(({ verifier }) => verifier.oauth?.receivesOpaqueTokens).length > 1) {
+  if ([...opened.values()].filter(({ verifier }) => verifier.receivesOpaqueTokens).length > 1) {
     throw badConfiguration(
       "An agent can have one introspection() scheme: an opaque token does not name its issuer, so with two, one " +
         "issuer would be sent the other's tokens. Use jwt() for the other issuers.",

@@ -29,7 +29,8 @@ export interface Verifier {
   /** The header that holds the credential. Two schemes that share one cannot be demanded together. */
   readonly header?: string;
   /** Set for OAuth access tokens. */
-  readonly oauth?: { authorizationServer?: string; receivesOpaqueTokens?: boolean };
+  readonly oauth?: { authorizationServer?: string };
+  readonly receivesOpaqueTokens?: boolean;
   /** The `WWW-Authenticate` scheme. */
   readonly challenge?: string;
   readonly wantsClientCertificate?: boolean;

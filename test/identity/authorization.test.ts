@@ -21,6 +21,17 @@ test("a 401 leads to the metadata that names the issuer", async () => {
   });
 });
 
+test("a public agent with an internal issuer starts, takes its tokens and does not name it", async () => {
+  const { server, issuer, token } = await startAgent({}, { url: "https://agent.example.com" });
+  const local = `http://127.0.0.1:${server.port}/`;
+  const card = await cardOf(local);
+  const metadata = await (await fetch(`${local}.well-known/oauth-protected-resource`)).json();
+  expect(card.securitySchemes.oauth).toMatchObject({ httpAuthSecurityScheme: { scheme: "Bearer" } });
+  expect(metadata).toMatchObject({ resource: "https://agent.example.com" });
+  expect(JSON.stringify([card, metadata])).not.toContain(issuer.url);
+  expect((await rawCaller(local, token).rpc("ListTasks", {})).status).toBe(200);
+});
+
 test("an unreachable issuer gives 503 with Retry-After, and the card is still served", async () => {
   const issuer = Object.assign(await startIssuer(), { down: true });
   const { alice, url } = await startAgent({}, { issuer });

@@ -86,7 +86,9 @@ describe("challenges", () => {
   const url = `${AGENT_URL}team/a/`;
 
   test("follow RFC 6750, and name the metadata of RFC 9728", async () => {
-    const { caller, authenticator } = await open(anyOf(oauth, apiKey), { url });
+    // No token names it, so it is never contacted.
+    const outside = jwt({ issuer: "https://idp.example.com", audience: "a" });
+    const { caller, authenticator } = await open(anyOf(oauth, apiKey, outside), { url });
     const challenges = (shown = {}) => caller(shown).catch((error) => error.challenges);
     const plain = [`Bearer realm="${url}", resource_metadata="${metadata}"`, `ApiKey realm="${url}"`];
     expect(await challenges()).toEqual(plain);
@@ -97,7 +99,7 @@ describe("challenges", () => {
     ]);
     expect(authenticator.documents.get(metadata)).toMatchObject({
       resource: `${AGENT_URL}team/a`,
-      authorization_servers: [issuer.url],
+      authorization_servers: ["https://idp.example.com"],
       scopes_supported: ["tasks:read", "tasks:write"],
     });
   });

@@ -4,7 +4,7 @@ import { type BindingOptions, type TokenCheck, tokenVerifier } from "../access-t
 import { authOf } from "../auth.js";
 import { type ClaimRules, type Claims, callerFrom } from "../claims.js";
 import type { Auth } from "../contract.js";
-import { openIdConfigurationUrl } from "../issuer-metadata.js";
+import { declareIssuer } from "../declare-issuer.js";
 import {
   ACCESS_TOKEN_TYPES,
   CLOCK_TOLERANCE_MS,
@@ -46,9 +46,9 @@ export function introspection(options: IntrospectionOptions): Auth {
     name: options.name ?? "oauth",
     open: (context) => ({
       ...tokenVerifier(askingCheck(client, options, name, context), options, context.store.entries),
-      declaration: { openIdConnectSecurityScheme: { openIdConnectUrl: openIdConfigurationUrl(issuer) } },
+      ...declareIssuer(issuer, context.url, true),
       issuers: new Map([[name, issuer]]),
-      oauth: { authorizationServer: issuer, receivesOpaqueTokens: true },
+      receivesOpaqueTokens: true,
     }),
   });
 }

@@ -3,8 +3,9 @@ import { type BindingOptions, tokenVerifier } from "../access-token.js";
 import { authOf } from "../auth.js";
 import type { ClaimRules } from "../claims.js";
 import type { Auth } from "../contract.js";
+import { declareIssuer } from "../declare-issuer.js";
 import { issuerKeys } from "../issuer-keys.js";
-import { issuerUrl, openIdConfigurationUrl } from "../issuer-metadata.js";
+import { issuerUrl } from "../issuer-metadata.js";
 import { ACCESS_TOKEN_TYPES, ALGORITHMS, checkAudience } from "../jwt-check.js";
 import { signedTokenCheck } from "../signed-token.js";
 import { issuerName, type SchemeOptions } from "../verifier.js";
@@ -48,11 +49,8 @@ export function jwt(options: JwtOptions): Auth {
       });
       return {
         ...tokenVerifier(check, options, context.store.entries),
-        declaration: jwksUri
-          ? { httpAuthSecurityScheme: { scheme: "Bearer", bearerFormat: "JWT", description: `Issued by ${issuer}` } }
-          : { openIdConnectSecurityScheme: { openIdConnectUrl: openIdConfigurationUrl(issuer) } },
+        ...declareIssuer(issuer, context.url, jwksUri === undefined),
         issuers: new Map([[name, issuer]]),
-        oauth: { authorizationServer: issuer },
       };
     },
   });

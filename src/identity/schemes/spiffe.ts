@@ -6,6 +6,7 @@ import { authOf } from "../auth.js";
 import { certificateVerifier } from "../certificate-verifier.js";
 import type { CertificateProxy } from "../client-certificates.js";
 import type { Auth, Caller } from "../contract.js";
+import { mayName } from "../declare-issuer.js";
 import { ALGORITHMS, checkAudience, checkJwt, unverifiedClaims } from "../jwt-check.js";
 import type { Refreshed } from "../refreshed.js";
 import { openBundle, parseAuthorities, parseSvidKeys } from "../trust-bundle.js";
@@ -119,7 +120,8 @@ export function spiffeJwt(options: SpiffeOptions & { audience: string | readonly
           return caller instanceof Refusal ? caller : { caller, holds };
         },
       };
-      const description = `A SPIFFE JWT-SVID for the audience ${[audience].flat().join(" or ")}`;
+      const named = [audience].flat().filter((one) => mayName(one, context.url));
+      const description = `A SPIFFE JWT-SVID${named.length > 0 ? ` for the audience ${named.join(" or ")}` : ""}`;
       return {
         ...tokenVerifier(check, { askForCertificate: false }, context.store.entries),
         declaration: { httpAuthSecurityScheme: { scheme: "Bearer", bearerFormat: "JWT-SVID", description } },
