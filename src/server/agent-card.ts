@@ -14,7 +14,8 @@ export interface CardFacts {
   url: string;
   grpcUrl?: string;
   authenticator: Authenticator;
-  sendScopes: readonly string[];
+  /** For sending a message and reading its task. */
+  scopes: readonly string[];
   pushNotifications: boolean;
   /** Of the features that are switched on. */
   extensions: AgentExtension[];
@@ -26,9 +27,9 @@ export function inputModesOf(agent: Agent, skill: Skill): string[] {
 
 /** The card, with the skills that `shows` lets through. */
 export function buildCard(agent: Agent, facts: CardFacts, shows: (skill: Skill) => boolean): AgentCard {
-  const { authenticator, sendScopes } = facts;
+  const { authenticator, scopes } = facts;
   const skills = Object.entries(agent.skills).filter(([, skill]) => shows(skill));
-  const requirements = authenticator.requirements(sendScopes);
+  const requirements = authenticator.requirements(scopes);
   return {
     name: agent.name,
     description: agent.description,
@@ -76,7 +77,7 @@ function interfacesOf({ tenant, olderVersions = true }: Agent, { url, grpcUrl }:
   return [...at("1.0", url, grpcUrl, tenant), ...(olderVersions ? older : [])];
 }
 
-function skillEntry(id: string, skill: Skill, agent: Agent, { authenticator, sendScopes }: CardFacts): AgentSkill {
+function skillEntry(id: string, skill: Skill, agent: Agent, { authenticator, scopes }: CardFacts): AgentSkill {
   const demandsMore = skill.auth || skill.scopes?.length;
   return {
     id,
@@ -87,7 +88,7 @@ function skillEntry(id: string, skill: Skill, agent: Agent, { authenticator, sen
     inputModes: skill.inputModes || skill.data ? inputModesOf(agent, skill) : undefined,
     outputModes: skill.outputModes,
     securityRequirements: demandsMore
-      ? authenticator.requirements([...sendScopes, ...(skill.scopes ?? [])], skill.auth)
+      ? authenticator.requirements([...scopes, ...(skill.scopes ?? [])], skill.auth)
       : undefined,
   };
 }

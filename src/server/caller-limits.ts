@@ -60,21 +60,18 @@ export class FailureThrottle {
     this.#failures = new TokenBuckets(limits.failedAuthenticationsPerMinute, 60_000);
   }
 
-  /** Takes an UNAUTHENTICATED error, and gives the one to answer with. A throttled failure is not to be recorded. */
-  failed(error: A2AError, remoteAddress: string | undefined): { error: A2AError; throttled: boolean } {
+  /** Takes an UNAUTHENTICATED error, and gives the one to answer with. */
+  failed(error: A2AError, remoteAddress: string | undefined): A2AError {
     const { scheme, reason = "" } = error.metadata ?? {};
     const source = sourceOf(remoteAddress);
     const retryAfterSeconds = this.#failures.take(source);
     if (retryAfterSeconds === 0) {
       const hashed = createHmac("sha256", this.sourceKey).update(source).digest("hex").slice(0, 16);
       this.log[HONEST.has(reason) ? "info" : "warn"]({ scheme, reason, source: hashed }, "Authentication failed");
-      return { error, throttled: false };
+      return error;
     }
-    if (HONEST.has(reason)) return { error, throttled: true };
+    if (HONEST.has(reason)) return error;
     const message = `Too many failed authentications (limits.failedAuthenticationsPerMinute). ${error.message}`;
-    return {
-      error: new A2AError("RATE_LIMITED", message, { retryAfterSeconds, metadata: error.metadata }),
-      throttled: true,
-    };
+    return new A2AError("RATE_LIMITED", message, { retryAfterSeconds, metadata: error.metadata });
   }
 }

@@ -61,7 +61,7 @@ export class HostedAgent {
       url,
       grpcUrl,
       authenticator,
-      sendScopes: scopesFor(definition, "SendMessage"),
+      scopes: [...new Set([...scopesFor(definition, "GetTask"), ...scopesFor(definition, "SendMessage")])],
       pushNotifications: this.push !== undefined,
       extensions: [integrityExtension, ...(this.push ? [this.push.extension] : [])],
     };

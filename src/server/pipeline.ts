@@ -127,7 +127,7 @@ export class Pipeline implements Endpoint {
 
   #refuse(hop: Hop, refusal: A2AError): A2AError {
     const failed = refusal.code === "UNAUTHENTICATED";
-    const error = failed ? this.#throttle.failed(refusal, hop.exchange.remoteAddress).error : refusal;
+    const error = failed ? this.#throttle.failed(refusal, hop.exchange.remoteAddress) : refusal;
     hop.error = error;
     hop.audit.outcome = error.code;
     return error;

@@ -39,10 +39,13 @@ describe("with several skills", () => {
       await fetch(`${url}.well-known/agent-card.json`, { headers: { "a2a-version": "1.0" } })
     ).json();
     const [scheme] = Object.keys(card.securitySchemes);
-    expect(card.securityRequirements).toEqual([{ schemes: { [scheme!]: { list: ["tasks:write"] } } }]);
+    expect(card.securityRequirements).toEqual([{ schemes: { [scheme!]: { list: ["tasks:read", "tasks:write"] } } }]);
     expect(card.skills).toMatchObject([
       { id: "chat", inputModes: ["text/markdown", "image/*"] },
-      { id: "admin", securityRequirements: [{ schemes: { [scheme!]: { list: ["tasks:write", "admin"] } } }] },
+      {
+        id: "admin",
+        securityRequirements: [{ schemes: { [scheme!]: { list: ["tasks:read", "tasks:write", "admin"] } } }],
+      },
     ]);
   });
 });
