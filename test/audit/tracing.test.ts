@@ -1,6 +1,6 @@
 import { context, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
-import { skill } from "a2a-legate";
+import { peer, skill } from "a2a-legate";
 import { bearer, connect } from "a2a-legate/client";
 import { expect, it, onTestFinished } from "vitest";
 import { rawCaller } from "../support/agent.js";
@@ -28,11 +28,25 @@ it("puts a caller's trace id in the audit record without an SDK, and ignores a m
   expect((await recordsIn(agent.provider)).map(({ trace_id }) => trace_id)).toEqual([TRACE_ID, undefined, undefined]);
 });
 
+it("passes a trace on to a child task without an SDK", async () => {
+  const inner = await startWatched();
+  const child = peer(inner.url, { auth: bearer(inner.token) });
+  const relay = skill({
+    description: "Relays",
+    calls: [child],
+    run: async (task) => (await task.call("child", child, "hi")).text,
+  });
+  await rawCaller((await startWatched({ skills: { relay } }, { issuer: inner.issuer })).url, inner.token, HEADERS).send(
+    "hello",
+  );
+  expect(new Set((await recordsIn(inner.provider)).map(({ trace_id }) => trace_id))).toEqual(new Set([TRACE_ID]));
+});
+
 it("makes one trace of a request, its turn, a call to a peer and the peer's turn", async () => {
   const spans = registerSdk();
   const inner = await startWatched({ name: "Inner" });
-  const peer = await connect(inner.url, { auth: bearer(inner.token) });
-  const relay = skill({ description: "Relays", run: async () => void (await peer.send("private words")) });
+  const connected = await connect(inner.url, { auth: bearer(inner.token) });
+  const relay = skill({ description: "Relays", run: async () => void (await connected.send("private words")) });
   const outer = await startWatched({ name: "Outer", skills: { relay } });
   await rawCaller(outer.url, outer.token, HEADERS).send("hello");
   await expect.poll(() => spans().length).toBe(5);

@@ -1,4 +1,4 @@
-import { type Child, find, redraw, setChildren } from "./dom.js";
+import { type Child, find, h, redraw, setChildren } from "./dom.js";
 import type { Action, Readings } from "./shapes.js";
 
 export type Query = Record<string, string | number | undefined>;
@@ -64,9 +64,11 @@ export function live<Name extends keyof Readings>(
   options: Parameters<typeof watch>[1],
   draw: (reading: Readings[Name]) => Child,
 ): HTMLElement {
-  const region = document.createElement("div");
-  region.className = "stack";
-  watch(name, options, (reading) => redraw(region, draw(reading)));
+  const region = h("div.stack", { "aria-busy": "true" });
+  watch(name, options, (reading) => {
+    region.ariaBusy = null;
+    redraw(region, draw(reading));
+  });
   return region;
 }
 
