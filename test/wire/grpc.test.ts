@@ -5,12 +5,16 @@ import { once } from "node:events";
 import { connect as connectHttp2 } from "node:http2";
 import { promisify } from "node:util";
 import * as grpc from "@grpc/grpc-js";
-import { mutualTls } from "a2a-legate";
+import { jwt, mutualTls, openSite } from "a2a-legate";
 import { bearer, connect } from "a2a-legate/client";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { AUTHORITY, LOOPBACK } from "../../bench/certificates.js";
+import { scriptedAgent } from "../../examples/scripted-agent/agent.js";
+import { listen } from "../../src/server/bindings/listen.js";
+import { DEFAULT_LIMITS } from "../../src/server/limits.js";
 import { authority } from "../identity/support.js";
 import { artifactText, startAgent, userMessage } from "../support/agent.js";
+import { tempDir } from "../support/temp.js";
 import { callerOn, collect, WIRES, wire } from "./wires.js";
 
 const { url, server, token, issuer, alice } = await startAgent(
@@ -120,6 +124,17 @@ it("reads a task with a lone surrogate, which protobuf cannot hold", async () =>
   const { id } = await alice.send("a\ud800 \\ud800");
   const caller = await callerOn(wire("GRPC 1.0"), server, token);
   expect(artifactText(await caller.call("GetTask", { id }))).toBe("a\ufffd \\ud800");
+});
+
+it("holds calls that come between binding the ports and opening the site", async () => {
+  const listener = await listen({ host: "127.0.0.1", port: 0, grpcPort: 0, limits: DEFAULT_LIMITS });
+  const address = { url: `http://127.0.0.1:${listener.port}/`, grpcPort: listener.grpcPort };
+  const callers = await Promise.all(WIRES.map((each) => callerOn(each, address, token)));
+  const tasks = Promise.all(callers.map((caller) => caller.send("early")));
+  const site = await openSite(scriptedAgent({ auth: jwt(issuer.options) }), { url: address.url, dataDir: tempDir() });
+  listener.attach(site);
+  expect((await tasks).map(artifactText)).toEqual(WIRES.map(() => "early"));
+  await Promise.all([listener.close(), site.close()]);
 });
 
 describe("TLS", async () => {

@@ -235,6 +235,10 @@ describe("CORS", () => {
     expect(headers).not.toHaveProperty("access-control-allow-credentials");
   });
 
+  it.each(["*", "null", "https://app.example.com/", "app.example.com"])("does not start with %s", async (origin) => {
+    await expect(startAgent({}, { issuer, cors: [origin] })).rejects.toThrow("List each origin");
+  });
+
   it("admits no other, and none by default", async () => {
     const plain = await startAgent({}, { issuer });
     for (const response of [await preflight("http://127.0.0.1:2"), await preflight(PAGE, plain.url)]) {

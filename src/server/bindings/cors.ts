@@ -1,6 +1,16 @@
+import { badConfiguration } from "../../protocol/errors.js";
 import type { HttpPort } from "./http-port.js";
 
 const EXPOSED = "A2A-Extensions, X-A2A-Extensions, WWW-Authenticate, Retry-After, DPoP-Nonce, ETag";
+
+/** An entry that a browser would never send could only fail in silence. */
+export function checkOrigins(origins: readonly string[]): void {
+  const bad = origins.find((origin) => !/^[a-z-]+:\/\/[a-z\d.:[\]_-]+$/.test(origin));
+  if (bad === undefined) return;
+  throw badConfiguration(
+    `cors lists "${bad}". List each origin in lower case and with no path, as https://app.example.com.`,
+  );
+}
 
 /** Lets a listed origin read the response. Cookies are never allowed: a page sends its token itself. */
 export function allowOrigin(port: HttpPort, origins: readonly string[]): boolean {

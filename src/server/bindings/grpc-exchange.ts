@@ -28,7 +28,7 @@ export interface GrpcContext {
 const OK = { code: 0, details: "OK" };
 const ignore = (): void => {};
 
-export function sendError(grpc: Grpc, call: ServerInterceptingCallInterface, error: A2AError): void {
+function sendError(grpc: Grpc, call: ServerInterceptingCallInterface, error: A2AError): void {
   const { code, text, details } = toStatus(error);
   const metadata = new grpc.Metadata();
   metadata.set(DETAILS_TRAILER, details);

@@ -4,16 +4,8 @@ import type { ServerInterceptor } from "@grpc/grpc-js";
 import { endpointOf } from "../../protocol/card/endpoint.js";
 import { loadGrpc, METHODS, type Method } from "../../protocol/grpc/service.js";
 import type { Endpoint } from "../exchange.js";
-import { type GrpcContext, GrpcExchange, sendError } from "./grpc-exchange.js";
-import {
-  bind,
-  KEEP_ALIVE_MS,
-  LAST_WORDS_MS,
-  type Listener,
-  type ListenOptions,
-  starting,
-  tlsOptions,
-} from "./sockets.js";
+import { type GrpcContext, GrpcExchange } from "./grpc-exchange.js";
+import { bind, KEEP_ALIVE_MS, LAST_WORDS_MS, type Listener, type ListenOptions, tlsOptions } from "./sockets.js";
 
 const BY_PATH = new Map(METHODS.map((method) => [method.path, method]));
 
@@ -43,13 +35,13 @@ export async function listenGrpc(options: ListenOptions, grpcPort: number): Prom
   const grpc = await loadGrpc();
   const { limits, tls } = options;
   const sockets = new Map<string, Socket>();
+  const early: Socket[] = [];
   let context: GrpcContext | undefined;
 
   // The library's own handlers read the request first. An interceptor that never starts them has the call to itself.
   const takeCall: ServerInterceptor = ({ path }, call) => {
     const socket = tls && sockets.get(peerOf(call.getConnectionInfo()));
-    if (context) new GrpcExchange(context, BY_PATH.get(path) as Method, call, socket).run();
-    else sendError(grpc, call, starting());
+    new GrpcExchange(context as GrpcContext, BY_PATH.get(path) as Method, call, socket).run();
     return new grpc.ServerInterceptingCall(call, { start() {} });
   };
   const service = new grpc.Server({
@@ -67,7 +59,8 @@ export async function listenGrpc(options: ListenOptions, grpcPort: number): Prom
     const peer = peerOf(socket);
     sockets.set(peer, socket);
     socket.on("close", () => sockets.get(peer) === socket && sockets.delete(peer));
-    injector.injectConnection(socket);
+    if (context) injector.injectConnection(socket);
+    else early.push(socket.on("error", () => socket.destroy()));
   };
   const server = tls
     ? createTlsServer({ ...tlsOptions(tls, options), ALPNProtocols: ["h2"] }, accept)
@@ -78,11 +71,13 @@ export async function listenGrpc(options: ListenOptions, grpcPort: number): Prom
     attach(site) {
       const endpoint = site.endpoints[0] as Endpoint;
       context = { grpc, site, endpoint, origin: publicOrigin(endpoint) };
+      for (const socket of early.splice(0)) if (!socket.destroyed) injector.injectConnection(socket);
       server.on("error", (error) => site.log.error({ err: error }, "A gRPC connection could not be accepted"));
     },
     async close() {
       const cut = (): void => sockets.forEach((socket) => void socket.destroy());
       const deadline = setTimeout(cut, limits.shutdownMs + LAST_WORDS_MS);
+      for (const socket of early.splice(0)) socket.destroy();
       service.tryShutdown(() => {});
       await new Promise((resolve) => server.close(resolve));
       clearTimeout(deadline);

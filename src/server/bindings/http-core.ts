@@ -1,7 +1,7 @@
 import { A2AError } from "../../protocol/errors.js";
 import { mappingOf, toRestError } from "../../protocol/wire-errors.js";
 import type { Site } from "../exchange.js";
-import { allowOrigin, answerPreflight } from "./cors.js";
+import { allowOrigin, answerPreflight, checkOrigins } from "./cors.js";
 import { serveCard, serveResource } from "./documents.js";
 import type { HttpPort } from "./http-port.js";
 import { JsonRpcExchange } from "./json-rpc.js";
@@ -17,6 +17,7 @@ export class HttpCore {
   readonly #router: Router;
 
   constructor(site: Site, prefixes?: readonly string[]) {
+    checkOrigins(site.corsOrigins);
     this.#site = site;
     this.#router = new Router(site, prefixes);
   }
@@ -68,7 +69,7 @@ function pathOf(target: string): string {
 }
 
 /** An error outside both bindings. */
-export function refuse(port: HttpPort, error: A2AError, status = mappingOf(error).http): void {
+function refuse(port: HttpPort, error: A2AError, status = mappingOf(error).http): void {
   port.headers["content-type"] = "application/json";
   port.respond(status, JSON.stringify(toRestError(error, "1.0", status)));
 }

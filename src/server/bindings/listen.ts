@@ -1,16 +1,7 @@
 import { createServer, type RequestListener, type Server, type ServerOptions } from "node:http";
 import type { Socket } from "node:net";
-import { refuse } from "./http-core.js";
-import { NodePort, nodeHandler } from "./node-handler.js";
-import {
-  bind,
-  KEEP_ALIVE_MS,
-  LAST_WORDS_MS,
-  type Listener,
-  type ListenOptions,
-  starting,
-  tlsOptions,
-} from "./sockets.js";
+import { nodeHandler } from "./node-handler.js";
+import { bind, KEEP_ALIVE_MS, LAST_WORDS_MS, type Listener, type ListenOptions, tlsOptions } from "./sockets.js";
 
 export type { Listener, ListenOptions };
 
@@ -35,7 +26,8 @@ async function createHttpServer(options: ListenOptions): Promise<Server> {
 async function listenHttp(options: ListenOptions): Promise<Listener> {
   const { limits } = options;
   const server = await createHttpServer(options);
-  let handle: RequestListener = (request, response) => refuse(new NodePort(request, response, limits), starting());
+  const early: Parameters<RequestListener>[] = [];
+  let handle: RequestListener = (...exchange) => early.push(exchange);
   server.on("request", (request, response) => handle(request, response));
   // A client that asks first is told to send its body only once it has been authenticated.
   server.on("checkContinue", (request, response) => {
@@ -55,6 +47,7 @@ async function listenHttp(options: ListenOptions): Promise<Listener> {
   async function closeHttp(): Promise<void> {
     const sweep = setInterval(() => {
       server.closeIdleConnections();
+      for (const [request] of early.splice(0)) request.destroy();
       // Node does not count a connection as idle before its first request.
       for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
     }, SWEEP_MS);
@@ -68,6 +61,7 @@ async function listenHttp(options: ListenOptions): Promise<Listener> {
     port,
     attach(site) {
       handle = nodeHandler(site);
+      for (const exchange of early.splice(0)) handle(...exchange);
       server.on("error", (error) => site.log.error({ err: error }, "A connection could not be accepted"));
     },
     close: closeHttp,
@@ -76,23 +70,22 @@ async function listenHttp(options: ListenOptions): Promise<Listener> {
 
 /** Binds before there is a site, so that a port that the system chose can go into the site's URL. */
 export async function listen(options: ListenOptions): Promise<Listener> {
-  const http = await listenHttp(options);
-  if (options.grpcPort === undefined) return http;
-  try {
-    const grpc = await (await import("./grpc-listen.js")).listenGrpc(options, options.grpcPort);
-    return {
-      port: http.port,
-      grpcPort: grpc.port,
-      attach(site) {
-        http.attach(site);
-        grpc.attach(site);
-      },
-      async close() {
-        await Promise.all([http.close(), grpc.close()]);
-      },
-    };
-  } catch (error) {
-    await http.close();
+  if (options.grpcPort === undefined) return listenHttp(options);
+  // First, since it is the HTTP port that supervisors watch.
+  const grpc = await (await import("./grpc-listen.js")).listenGrpc(options, options.grpcPort);
+  const http = await listenHttp(options).catch(async (error) => {
+    await grpc.close();
     throw error;
-  }
+  });
+  return {
+    port: http.port,
+    grpcPort: grpc.port,
+    attach(site) {
+      http.attach(site);
+      grpc.attach(site);
+    },
+    async close() {
+      await Promise.all([http.close(), grpc.close()]);
+    },
+  };
 }

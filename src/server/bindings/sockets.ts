@@ -4,7 +4,7 @@ import { constants } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo, Server } from "node:net";
 import { createSecureContext, type SecureContextOptions, type TlsOptions } from "node:tls";
-import { A2AError, badConfiguration } from "../../protocol/errors.js";
+import { badConfiguration } from "../../protocol/errors.js";
 import type { Site } from "../exchange.js";
 import type { Limits } from "../limits.js";
 
@@ -22,7 +22,7 @@ export interface ListenOptions {
 export interface Listener {
   readonly port: number;
   readonly grpcPort?: number | undefined;
-  /** Until this is called, requests get UNAVAILABLE. */
+  /** Until this is called, requests wait: a port that is open can be used. */
   attach(site: Site): void;
   /**
    * Stops listening at once, and ends each connection when it is idle. Resolves when the last has ended, so drain the
@@ -35,10 +35,6 @@ export interface Listener {
 export const KEEP_ALIVE_MS = 65_000;
 /** For the last answers of a shutdown to leave. */
 export const LAST_WORDS_MS = 2000;
-
-export function starting(): A2AError {
-  return new A2AError("UNAVAILABLE", "The agent is starting");
-}
 
 export function tlsOptions(tls: SecureContextOptions, { limits, wantsClientCertificate }: ListenOptions): TlsOptions {
   try {
