@@ -23,7 +23,10 @@ export function auditStore(db: Database, committer: Committer, entries: EntrySto
         outcome !== undefined && `outcome ${outcome === "ok" ? "=" : "<>"} 'ok'`,
         (since ?? until) !== undefined && "at + 0 BETWEEN @since AND @until",
         since !== undefined && (descending || after === undefined) && `key >= (SELECT min(key + 0) ${period})`,
-        until !== undefined && since !== undefined && taskId !== undefined && `key <= (SELECT max(key + 0) ${period})`,
+        until !== undefined &&
+          since !== undefined &&
+          (taskId !== undefined || descending) &&
+          `key <= (SELECT max(key + 0) ${period})`,
         after !== undefined && `key ${descending ? "<" : ">"} @after`,
       ].filter(Boolean);
       return db.read(

@@ -18,8 +18,9 @@ export function postgres(url: string): StoreProvider {
   if (!POSTGRES_URL.test(url)) {
     throw badConfiguration("postgres() takes a URL such as postgres://user:password@host:5432/database.");
   }
-  // A password can be in the user information or in the query.
-  const location = url.replace(/\/\/.*@/s, "//").replace(/[?#].*/s, "");
+  // A password can be in the user information or in the query, and anywhere in a URL that is malformed.
+  const parsed = URL.parse(url);
+  const location = parsed ? `postgres://${parsed.host}${parsed.pathname}` : "a postgres:// URL";
   return {
     location,
     open: async (options) => (await import("./postgres/open.js")).openPostgres(url, location, options),

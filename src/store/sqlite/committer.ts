@@ -10,8 +10,12 @@ const POLL_MS = 100;
 
 export function sqliteCommitter(db: SqliteDatabase, writer: Writer): Committer {
   const tasks = new TaskWrites(db, writer.key);
-  const insertAudit = db.connection.prepare("INSERT OR FAIL INTO legate_audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)");
-  const moveHead = db.connection.prepare("INSERT OR REPLACE INTO legate_audit_heads VALUES (?, ?, ?)");
+  const insertAudit =
+    db.connection.prepare(`INSERT OR FAIL INTO legate_audit (at, caller, task_id, outcome, writer, seq, mac, json)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?)`);
+  const moveHead = db.connection.prepare(
+    "INSERT OR REPLACE INTO legate_audit_heads (writer, seq, mac) VALUES (?, ?, ?)",
+  );
   let records: AuditRecord[] = [];
   let linked: LinkedRecord[] = [];
 

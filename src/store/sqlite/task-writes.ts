@@ -38,9 +38,10 @@ export class TaskWrites {
     this.#advance = prepare("UPDATE OR FAIL legate_tasks SET seq = ? WHERE key = ?");
     this.#update = prepare(`UPDATE OR FAIL legate_tasks SET epoch = ?, seq = ?, writer = ?, state = ?, hidden = ?,
       updated_at = coalesce(?, updated_at), turn = coalesce(?, turn), attempt = coalesce(?, attempt) WHERE key = ?`);
-    this.#count = prepare(`INSERT OR FAIL INTO legate_counts VALUES (?, ?, ?, 0, ?)
+    this.#count = prepare(`INSERT OR FAIL INTO legate_counts (owner, hidden, state, slot, tasks) VALUES (?, ?, ?, 0, ?)
       ON CONFLICT DO UPDATE SET tasks = tasks + excluded.tasks`);
-    this.#insertEvent = prepare(`INSERT OR FAIL INTO legate_events VALUES (${eventKey("?", "?")}, ?, ?, ?, ?)`);
+    this.#insertEvent = prepare(`INSERT OR FAIL INTO legate_events (key, kind, digest, json, input)
+      VALUES (${eventKey("?", "?")}, ?, ?, ?, ?)`);
   }
 
   create(owner: Owner, task: NewTask): Creation {
@@ -139,7 +140,10 @@ export class TaskWrites {
       this.#db.run("DELETE FROM legate_records WHERE task = @task AND tag = @tag", { task, tag });
     } else {
       const params = { task, tag, name: toStored(name), value: toStored(value) };
-      this.#db.run("INSERT OR REPLACE INTO legate_records VALUES (@task, @tag, @name, @value)", params);
+      this.#db.run(
+        "INSERT OR REPLACE INTO legate_records (task, tag, name, value) VALUES (@task, @tag, @name, @value)",
+        params,
+      );
     }
   }
 }
