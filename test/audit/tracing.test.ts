@@ -36,9 +36,9 @@ it("passes a trace on to a child task without an SDK", async () => {
     calls: [child],
     run: async (task) => (await task.call("child", child, "hi")).text,
   });
-  await rawCaller((await startWatched({ skills: { relay } }, { issuer: inner.issuer })).url, inner.token, HEADERS).send(
-    "hello",
-  );
+  const outer = await startWatched({ skills: { relay } });
+  const { status } = await rawCaller(outer.url, outer.token, HEADERS).send("hello");
+  expect(status.state, outer.lines.join("")).toBe("TASK_STATE_COMPLETED");
   expect(new Set((await recordsIn(inner.provider)).map(({ trace_id }) => trace_id))).toEqual(new Set([TRACE_ID]));
 });
 

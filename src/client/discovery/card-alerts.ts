@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { AlertSink } from "../../audit/alert.js";
+import { type Canary, findCanaries } from "../../content/canary.js";
 import { type Classifier, classifyCard, type Finding, scanCard } from "../../content/scanner.js";
 import { describeFaults, quote } from "../../protocol/card/fault.js";
 import { digestOf } from "../../protocol/digest.js";
@@ -12,6 +13,8 @@ export interface AlertOptions {
   alert?: AlertSink | undefined;
   /** A second opinion on the card's text. It runs in the background, once for each version of a card. */
   classifier?: Classifier | undefined;
+  /** Values that you planted elsewhere. One that turns up in a card raises card_injection. */
+  canaries?: readonly Canary[] | undefined;
 }
 
 /** The `details` of card_drift and new_sensitive_skill: what to show, and the arguments of `approveCard`. */
@@ -35,9 +38,9 @@ const logAlert: AlertSink = ({ message, ...fields }) => {
 const verdicts = new WeakMap<Classifier, LRUCache<string, Promise<Finding[]>>>();
 
 export function raiseCardAlerts(inspection: Inspection, options: AlertOptions & InspectOptions): void {
-  const { alert = logAlert, classifier } = options;
+  const { alert = logAlert, classifier, canaries = [] } = options;
   const { agentUrl, published } = inspection;
-  const report = (findings: Finding[]): void => {
+  const report = (findings: Pick<Finding, "path" | "reason">[]): void => {
     if (findings.length === 0) return;
     const listed = findings.slice(0, MAX_LISTED);
     const places = describeFaults(listed.map(({ path, reason }) => ({ path: path || "its text", message: reason })));
@@ -50,7 +53,9 @@ export function raiseCardAlerts(inspection: Inspection, options: AlertOptions & 
     });
   };
   raiseDrift(inspection, options, alert);
-  report(scanCard(published));
+  const sightings = canaries.length > 0 ? findCanaries(published, canaries) : [];
+  const planted = sightings.map(({ canary }) => ({ path: "", reason: `holds the canary ${quote(canary.label)}` }));
+  report([...planted, ...scanCard(published)]);
   if (classifier) void classifyOnce(published, classifier).then(report);
 }
 
