@@ -24,7 +24,7 @@ export class AnswerCheck {
   readonly #request: Evidence["request"];
   readonly #requestDigest: string;
   readonly #digest = new EventDigest();
-  readonly #events: StreamResponse[] = [];
+  readonly #events: Evidence["events"] = [];
 
   constructor(keys: PeerKeys, agent: string, operation: string, request: Evidence["request"]) {
     this.nonce = "message" in request ? undefined : randomUUID();
@@ -36,19 +36,19 @@ export class AnswerCheck {
   }
 
   /**
-   * Takes the extension's metadata out of an event. Gives a promise when a receipt is due, which must be awaited
+   * Takes the extension's metadata out of an event. Gives the evidence when a receipt is due, and that must be awaited
    * before the next event. Throws or rejects with STREAM_VIOLATION.
    */
-  accept(event: StreamResponse, streamed: boolean): Promise<Evidence> | undefined {
+  accept(event: StreamResponse): Promise<Evidence> | undefined {
     const body = bodyOf(event);
     const marks = body.metadata;
     unmark(body);
-    this.#digest.add(event);
-    this.#events.push(event);
-    if (streamed && marks?.[SEQUENCE_KEY] !== this.#digest.count) {
-      throw badReceipt(`event ${this.#digest.count} is missing, out of order or not numbered`);
+    this.#events.push(this.#digest.add(event) ?? event);
+    const { count } = this.#digest;
+    if ((marks?.[SEQUENCE_KEY] ?? count) !== count) {
+      throw badReceipt(`an event is missing, repeated or out of order among the first ${count}`);
     }
-    return hasReceipt(event, this.#digest.count) ? this.#verify(event, marks?.[RECEIPT_KEY]) : undefined;
+    return hasReceipt(event, count) ? this.#verify(event, marks?.[RECEIPT_KEY]) : undefined;
   }
 
   async #verify(event: StreamResponse, receipt: unknown): Promise<Evidence> {

@@ -41,7 +41,7 @@ export class CheckedStream {
       const events: CheckedEvent[] = [];
       for (const { value, id } of incoming) {
         const event = parseResult(this.#operation, value);
-        const verifying = this.#check?.accept(event, true);
+        const verifying = this.#check?.accept(event);
         events.push({ event, id, evidence: verifying && (await verifying) });
       }
       return events;

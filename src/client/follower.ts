@@ -58,7 +58,7 @@ export class Follower {
 
   async #send(request: SendMessageRequest, mode: SendMode): Promise<void> {
     this.unsent = undefined;
-    const timeoutMs = this.#pacer.timeLeft();
+    const timeoutMs = Math.min(this.#pacer.timeLeft(), this.#options.startMs ?? Number.POSITIVE_INFINITY);
     const continues = request.message.taskId !== undefined;
     // Some agents first show a continued task as it was, with the question that this message answers.
     const mayBeStale = continues && !this.#link.deduplicates;

@@ -92,7 +92,7 @@ export class Link {
       if ("id" in request && "task" in event && event.task.id !== request.id) {
         throw new A2AError("STREAM_VIOLATION", `The agent answered ${operation} for ${request.id} with another task`);
       }
-      return { result, event, evidence: check && (await check.accept(event, false)) };
+      return { result, event, evidence: check && (await check.accept(event)) };
     });
   }
 

@@ -43,6 +43,8 @@ export interface CallOptions {
 export interface FollowOptions extends CallOptions {
   /** A run ends when the task ends or pauses ("settled", the default), or only when it ends. */
   until?: "settled" | "terminal" | undefined;
+  /** For the agent's first answer to the message. By default it has the whole run's time. */
+  startMs?: number | undefined;
   /** What the completed task must hold, besides what the card declares for the skill. */
   expect?: CompletionContract | undefined;
   /** The id of a skill in the card. */

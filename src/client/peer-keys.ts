@@ -1,7 +1,7 @@
-import { type CompactVerifyGetKey, createLocalJWKSet, type JWK } from "jose";
+import type { JWK } from "jose";
 import { LRUCache } from "lru-cache";
 import { digestOf } from "../protocol/digest.js";
-import { readSignature, type SignedDigests } from "./receipt.js";
+import { importKeys, notSigned, type ReceiptKeys, readSignature, type SignedDigests } from "./receipt.js";
 
 /** A peer that names unknown keys cannot make us fetch its keys more often than this. */
 const REFRESH_MS = 5000;
@@ -9,17 +9,21 @@ const REFRESH_MS = 5000;
 /** A key that the agent has withdrawn is trusted for no longer than this. */
 const KEEP_MS = 60 * 60_000;
 
-/** An ES256 signature in base64url. */
-const SIGNATURE_LENGTH = 86;
-
-interface Verified {
-  keySet: string;
-  jws: string;
-  signed: Promise<SignedDigests>;
-}
+/** Enough of a signature's end to tell it from the others. A hit is then compared in full. */
+const TAIL_LENGTH = 12;
 
 /** One signature covers many receipts, which arrive together, so it is verified once for the whole process. */
-const verified = new LRUCache<string, Verified>({ max: 128 });
+const verified = new LRUCache<string, { keySet: string; jws: string; signed: SignedDigests }>({
+  max: 128,
+  maxSize: 1024 * 1024,
+  sizeCalculation: ({ jws }) => jws.length,
+});
+
+interface KeySet {
+  id: string;
+  readAt: number;
+  keys: ReceiptKeys;
+}
 
 /** The keys that may sign an agent's receipts. */
 export class PeerKeys {
@@ -33,47 +37,34 @@ export class PeerKeys {
     this.#reload = reload;
   }
 
-  /** Rejects with STREAM_VIOLATION unless one of the keys signed `jws`. */
-  read(jws: string): Promise<SignedDigests> {
-    const signature = jws.slice(-SIGNATURE_LENGTH);
-    const found = verified.get(signature);
-    if (found?.jws === jws && found.keySet === this.#set.id) return found.signed;
-    const signed = readSignature(jws, this.#keyFor);
-    verified.set(signature, { keySet: this.#set.id, jws, signed });
-    signed.catch(() => verified.delete(signature));
-    return signed;
+  /** Throws or rejects with STREAM_VIOLATION unless one of the keys signed `jws`. */
+  read(jws: string): SignedDigests | Promise<SignedDigests> {
+    const isFresh = Date.now() - this.#set.readAt < KEEP_MS;
+    return (isFresh && this.#verify(jws)) || this.#refreshAndRead(jws);
   }
 
-  readonly #keyFor: CompactVerifyGetKey = async (header, token) => {
-    if (!this.#set.kids.has(header.kid)) await this.#refresh();
-    // An agent whose card is out of reach for a while keeps the keys that it had.
-    else if (Date.now() - this.#set.readAt > KEEP_MS) await this.#refresh()?.catch(() => undefined);
-    return this.#set.find(header, token);
-  };
-
-  #refresh(): Promise<void> | undefined {
+  async #refreshAndRead(jws: string): Promise<SignedDigests> {
     if (Date.now() - this.#refreshedAt > REFRESH_MS) {
       this.#refreshedAt = Date.now();
       this.#refreshed = this.#reload().then((keys) => {
         this.#set = keySetOf(keys);
       });
     }
-    return this.#refreshed;
+    await this.#refreshed;
+    return this.#verify(jws) ?? notSigned();
+  }
+
+  #verify(jws: string): SignedDigests | undefined {
+    const { id, keys } = this.#set;
+    const tail = jws.slice(-TAIL_LENGTH);
+    const found = verified.get(tail);
+    if (found?.jws === jws && found.keySet === id) return found.signed;
+    const signed = readSignature(jws, keys);
+    if (signed) verified.set(tail, { keySet: id, jws, signed });
+    return signed;
   }
 }
 
-interface KeySet {
-  id: string;
-  readAt: number;
-  kids: ReadonlySet<string | undefined>;
-  find: CompactVerifyGetKey;
-}
-
 function keySetOf(keys: JWK[]): KeySet {
-  return {
-    id: digestOf(keys),
-    readAt: Date.now(),
-    kids: new Set(keys.map(({ kid }) => kid)),
-    find: createLocalJWKSet({ keys }),
-  };
+  return { id: digestOf(keys), readAt: Date.now(), keys: importKeys(keys) };
 }

@@ -38,8 +38,11 @@ export class TextReader {
   #artifact(artifact: Artifact, append = false): string {
     const { artifactId } = artifact;
     const given = this.#given.get(artifactId) ?? "";
-    const text = textOf(artifact.parts);
-    this.#hasFilesOrData ||= artifact.parts.some((part) => !("text" in part));
+    let text = "";
+    for (const part of artifact.parts) {
+      if ("text" in part) text += part.text;
+      else this.#hasFilesOrData = true;
+    }
     this.#given.set(artifactId, append ? given + text : text);
     if (append) return this.#give(artifactId, text);
     // Many agents send an artifact again, whole, each time that it grows.

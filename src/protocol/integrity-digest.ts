@@ -11,7 +11,9 @@ import type {
   Part,
   SendMessageRequest,
   StreamResponse,
+  TaskArtifactUpdateEvent,
   TaskStatus,
+  TextPart,
 } from "./types.js";
 
 export function sha256(text: string): string {
@@ -28,16 +30,31 @@ export function requestDigest(operation: string, request: SendMessageRequest | G
 /** Hashing a few large pieces costs much less than hashing many small ones. */
 const PIECE_LENGTH = 16_384;
 
-/** The SHA-256 of the events so far, a line each. */
+/**
+ * The SHA-256 of the events so far, a line each. Most of a long stream is plain chunks that differ only in their text,
+ * so the line of such a repeat is that text alone.
+ */
 export class EventDigest {
   count = 0;
+  /** The last event, if it was a plain chunk. */
+  chunk: PlainChunk | undefined;
   #hash: Hash | undefined;
   #lines = "";
 
-  /** `event` is without the extension's own metadata. */
-  add(event: StreamResponse): void {
+  /** `event` is without the extension's own metadata. Gives its text if it is a repeat. */
+  add(event: StreamResponse): string | undefined {
+    const last = this.chunk;
+    const chunk = "artifactUpdate" in event && isPlain(event.artifactUpdate) ? event.artifactUpdate : undefined;
+    const text = last && chunk && differsOnlyInText(last, chunk) ? chunk.artifact.parts[0].text : undefined;
+    this.chunk = chunk;
+    this.addLine(JSON.stringify(text ?? eventForm(event)));
+    return text;
+  }
+
+  /** For a caller that knows the next event to be a repeat, `line` is its text as JSON. */
+  addLine(line: string): void {
     this.count++;
-    this.#lines += `${JSON.stringify(eventForm(event))}\n`;
+    this.#lines += `${line}\n`;
     if (this.#lines.length < PIECE_LENGTH) return;
     this.#hash ??= createHash("sha256");
     this.#hash.update(this.#lines);
@@ -47,6 +64,28 @@ export class EventDigest {
   value(): string {
     return this.#hash ? this.#hash.copy().update(this.#lines).digest("base64url") : sha256(this.#lines);
   }
+}
+
+type PlainChunk = TaskArtifactUpdateEvent & { artifact: { parts: [TextPart] } };
+
+/** One text part, with no name, description, file name, extension or metadata anywhere. */
+function isPlain(update: TaskArtifactUpdateEvent): update is PlainChunk {
+  const { name, description, parts, metadata, extensions } = update.artifact;
+  const part = parts[0];
+  if (parts.length !== 1 || !part || !("text" in part) || part.filename) return false;
+  if (name || description || extensions?.length) return false;
+  return struct(update.metadata) === EMPTY && struct(metadata) === EMPTY && struct(part.metadata) === EMPTY;
+}
+
+function differsOnlyInText(a: PlainChunk, b: PlainChunk): boolean {
+  return (
+    a.taskId === b.taskId &&
+    (a.contextId ?? "") === (b.contextId ?? "") &&
+    a.artifact.artifactId === b.artifact.artifactId &&
+    !a.append === !b.append &&
+    !a.lastChunk === !b.lastChunk &&
+    (a.artifact.parts[0].mediaType ?? "") === (b.artifact.parts[0].mediaType ?? "")
+  );
 }
 
 function eventForm(event: StreamResponse): unknown[] {
@@ -87,6 +126,8 @@ function partForm(part: Part): string[] {
   return ["raw", hash("sha256", Buffer.from(part.raw, "base64"), "base64url"), filename, mediaType, metadata];
 }
 
+const EMPTY = "{}";
+
 function struct(metadata: Metadata | undefined): string {
-  return metadata ? canonicalJson(metadata) : "{}";
+  return metadata ? canonicalJson(metadata) : EMPTY;
 }

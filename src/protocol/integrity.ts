@@ -80,6 +80,5 @@ export function unmark(body: { metadata?: Metadata }): void {
     kept ??= [];
     kept.push([key, body.metadata[key]]);
   }
-  if (kept) body.metadata = Object.fromEntries(kept);
-  else delete body.metadata;
+  body.metadata = kept && Object.fromEntries(kept);
 }

@@ -1,4 +1,4 @@
-import { CompactSign } from "jose";
+import { sign } from "node:crypto";
 import type { SigningKeys } from "../identity/signing-keys.js";
 import { RECEIPT_TYPE, type Receipt, type ReceiptClaims } from "../protocol/integrity.js";
 import { sha256 } from "../protocol/integrity-digest.js";
@@ -37,7 +37,13 @@ export class ReceiptSigner {
     await new Promise(setImmediate);
     if (this.#open?.digests === digests) this.#open = undefined;
     const { kid, privateKey } = (await this.#keys.get()).es256;
-    const payload = Buffer.from(JSON.stringify({ iat: Math.floor(Date.now() / 1000), digests }));
-    return new CompactSign(payload).setProtectedHeader({ alg: "ES256", kid, typ: RECEIPT_TYPE }).sign(privateKey);
+    const signed = `${encode({ alg: "ES256", kid, typ: RECEIPT_TYPE })}.${encode({ iat: Math.floor(Date.now() / 1000), digests })}`;
+    // jose signs through WebCrypto and the thread pool, which costs several times the signature itself.
+    const signature = sign("sha256", Buffer.from(signed), { key: privateKey, dsaEncoding: "ieee-p1363" });
+    return `${signed}.${signature.toString("base64url")}`;
   }
+}
+
+function encode(json: object): string {
+  return Buffer.from(JSON.stringify(json)).toString("base64url");
 }

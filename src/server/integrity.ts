@@ -16,14 +16,7 @@ import {
 } from "../protocol/integrity.js";
 import { EventDigest, requestDigest } from "../protocol/integrity-digest.js";
 import type { OperationName } from "../protocol/operations.js";
-import type {
-  Metadata,
-  SendMessageRequest,
-  SendMessageResponse,
-  StreamResponse,
-  Task,
-  TaskRequest,
-} from "../protocol/types.js";
+import type { SendMessageRequest, SendMessageResponse, StreamResponse, Task, TaskRequest } from "../protocol/types.js";
 import type { ReceiptSigner } from "./integrity-signer.js";
 
 export const integrityExtension: AgentExtension = {
@@ -61,24 +54,34 @@ export async function attestResult(signer: ReceiptSigner, call: Attested, result
 
 export function attestStream(signer: ReceiptSigner, call: Attested, stream: EventStream): EventStream {
   const digest = new EventDigest();
+  let template: Template | undefined;
+  /** For an event that has no metadata. */
+  const numbered = (json: string): string => `${json.slice(0, -2)}${SEQUENCE_FIELD}${digest.count}}}}`;
+
   const attest = async ({ events, final }: EventBatch): Promise<EventBatch> => {
     const marked: StreamEvent[] = [];
-    for (const { seq, json } of events) {
+    for (const stored of events) {
+      const { seq, json } = stored;
+      const text = template && textIn(json, template);
+      if (text) {
+        digest.addLine(text);
+        // Of the repeats that leave together, the last has the number that accounts for all.
+        marked.push(stored === events.at(-1) ? { seq, json: numbered(json) } : stored);
+        continue;
+      }
       const event = JSON.parse(json) as StreamResponse;
       const body = bodyOf(event);
       const signed = hasReceipt(event, digest.count + 1);
-      const isPlain = !signed && body.metadata === undefined;
+      const isBare = !signed && body.metadata === undefined;
       // A handler, or a peer behind it, cannot supply the extension's keys.
       unmark(body);
       digest.add(event);
-      if (isPlain) {
-        marked.push({ seq, json: `${json.slice(0, -2)},"metadata":{"${SEQUENCE_KEY}":${digest.count}}}}` });
-        continue;
+      template = isBare && digest.chunk ? templateOf(json, digest.chunk.artifact.parts[0].text) : undefined;
+      if (!isBare) {
+        const receipt = signed ? await receiptFor(signer, call, event, digest) : undefined;
+        body.metadata = { ...body.metadata, [SEQUENCE_KEY]: digest.count, [RECEIPT_KEY]: receipt };
       }
-      const metadata: Metadata = { ...body.metadata, [SEQUENCE_KEY]: digest.count };
-      if (signed) metadata[RECEIPT_KEY] = await receiptFor(signer, call, event, digest);
-      body.metadata = metadata;
-      marked.push({ seq, json: JSON.stringify(event) });
+      marked.push({ seq, json: isBare ? numbered(json) : JSON.stringify(event) });
     }
     return { events: marked, final };
   };
@@ -115,4 +118,27 @@ function receiptFor(
     events: digest.value(),
     relayed: call.relayed || undefined,
   });
+}
+
+const SEQUENCE_FIELD = `,"metadata":{"${SEQUENCE_KEY}":`;
+const TEXT_FIELD = '"parts":[{"text":';
+const UNESCAPED_STRING = /^"[^"\\]*"$/;
+
+/** A plain chunk's JSON around its text. An event that fits it is a repeat, and need not be parsed. */
+interface Template {
+  before: string;
+  after: string;
+}
+
+function templateOf(json: string, text: string): Template | undefined {
+  const spelled = JSON.stringify(text);
+  const at = json.indexOf(TEXT_FIELD + spelled) + TEXT_FIELD.length;
+  return at < TEXT_FIELD.length ? undefined : { before: json.slice(0, at), after: json.slice(at + spelled.length) };
+}
+
+/** The event's text, as JSON, if it fits the template. */
+function textIn(json: string, { before, after }: Template): string | undefined {
+  if (json.slice(0, before.length) !== before || !json.endsWith(after)) return undefined;
+  const text = json.slice(before.length, -after.length);
+  return UNESCAPED_STRING.test(text) ? text : undefined;
 }

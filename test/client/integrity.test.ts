@@ -1,12 +1,14 @@
-import { generateKeyPairSync } from "node:crypto";
+import { createPublicKey, generateKeyPairSync } from "node:crypto";
 import { skill } from "a2a-legate";
 import { bearer, connect, verifyReceipt } from "a2a-legate/client";
 import fc from "fast-check";
-import { CompactSign, decodeJwt } from "jose";
+import { CompactSign, createLocalJWKSet, decodeJwt, jwtVerify } from "jose";
 import { describe, expect, test } from "vitest";
-import { rotate } from "../../src/identity/key-generations.js";
+import { keysInUse, newGeneration, rotate } from "../../src/identity/key-generations.js";
 import { updateSigningKeys } from "../../src/identity/signing-keys.js";
 import { bodyOf, RECEIPT_KEY, SEQUENCE_KEY } from "../../src/protocol/integrity.js";
+import { attestResult } from "../../src/server/integrity.js";
+import { ReceiptSigner } from "../../src/server/integrity-signer.js";
 import { startAgent } from "../support/agent.js";
 import { collect, counting } from "./support.js";
 import { type Frame, type Tampering, tamperingProxy } from "./tampering-proxy.js";
@@ -34,7 +36,7 @@ async function through(tampering: Tampering, options: object = {}, target = agen
 const marks = (frame: Frame | undefined): any => bodyOf(frame!.body.result).metadata;
 const chunks = (frames: Frame[]) => frames.filter(({ body }) => body.result.artifactUpdate);
 const renumbered = (frames: Frame[]) =>
-  frames.filter((frame, index) => Object.assign(marks(frame), { [SEQUENCE_KEY]: index + 1 }));
+  frames.filter((frame, index) => Object.assign(marks(frame) ?? {}, { [SEQUENCE_KEY]: index + 1 }));
 const without = (frames: Frame[], frame: Frame | undefined) => frames.filter((other) => other !== frame);
 const swapped = (frames: Frame[]) => {
   const at = frames.indexOf(chunks(frames)[1]!);
@@ -71,7 +73,7 @@ describe("a proxy", () => {
       /were sent/,
     ],
     ["repeats an event", (frames) => frames.toSpliced(3, 0, frames[3]!), /is missing/],
-    ["reorders events", swapped, /out of order/],
+    ["reorders events", swapped, /out of order|not what the agent sent/],
     ["reorders events and numbers them anew", (frames) => renumbered(swapped(frames)), /not what the agent sent/],
     ["alters an event", alter, /not what the agent sent/],
     ["strips the receipt", (frames) => (delete marks(frames.at(-1))[RECEIPT_KEY] ? frames : []), /none came/],
@@ -266,17 +268,65 @@ describe("a receipt", () => {
       ["chunks 3", "chunks 4"],
       ["alice", "bob"],
     ] as const) {
-      const forged = stored.replace(from === "1," ? /(?<="text":"(0,)?)1,/ : from, to);
+      const forged = stored.replace(from === "1," ? /(?<="(0,)?)1,/ : from, to);
       await expect(verifyReceipt(JSON.parse(forged), keys)).rejects.toMatchObject(violation());
     }
     await expect(verifyReceipt(JSON.parse(stored), { keys: [] })).rejects.toMatchObject(violation("not signed"));
   });
 
+  test("is refused with a signature that is malformed, or made for something else", async () => {
+    const evidence = (await direct.send("hello")).evidence!;
+    const [header, payload, signature] = evidence.receipt.jws.split(".");
+    const encode = (json: object) => Buffer.from(JSON.stringify(json)).toString("base64url");
+    const [signed] = ((await (await fetch(`${agent.url}.well-known/agent-card.json`)).json()) as any).signatures;
+    for (const jws of [
+      "",
+      `${header}.${payload}.`,
+      `${header}.${encode({ ...decodeJwt(evidence.receipt.jws), iat: 1 })}.${signature}`,
+      `${encode({ alg: "none", typ: "a2a-receipt+jwt" })}.${payload}.`,
+      `${signed.protected}.${payload}.${signed.signature}`,
+    ]) {
+      const forged = { ...evidence, receipt: { ...evidence.receipt, jws } };
+      await expect(verifyReceipt(forged, keys)).rejects.toMatchObject(violation());
+    }
+  });
+
+  test("is checked with the key that the operator pinned", async () => {
+    const key = keys.keys.find(({ kty }) => kty === "EC");
+    const pem = createPublicKey({ key, format: "jwk" }).export({ type: "spki", format: "pem" }).toString();
+    expect((await (await connect(agent.url, { auth, keys: [pem] })).send("hello")).evidence).toBeDefined();
+  });
+
   test("shares its signature with those made at the same time, and shows none of their claims", async () => {
-    const results = await Promise.all(Array.from({ length: 100 }, (_, n) => direct.send(`call ${n}`)));
-    const signatures = new Set(results.map(({ evidence }) => evidence!.receipt.jws));
-    expect(signatures.size).toBeLessThan(100);
-    for (const jws of signatures) expect(Object.keys(decodeJwt(jws))).toEqual(["iat", "digests"]);
+    const own = keysInUse({ current: await newGeneration(), previous: [] });
+    const signer = new ReceiptSigner({ get: async () => own });
+    const call = (n: number) => ({
+      agent: "A",
+      caller: { issuer: "i", subject: `caller ${n}` } as any,
+      operation: "GetTask" as const,
+      request: { id: `t${n}` },
+      nonce: undefined,
+      relayed: true,
+    });
+    const tasks = Array.from({ length: 70 }, (_, n) => ({
+      id: `t${n}`,
+      contextId: "c",
+      status: { state: "TASK_STATE_WORKING" as const },
+    }));
+    const signed: any[] = await Promise.all(tasks.map((task, n) => attestResult(signer, call(n), task)));
+    for (const [n, task] of tasks.entries()) {
+      const evidence = { ...call(n), receipt: signed[n].metadata[RECEIPT_KEY], events: [{ task }] };
+      expect(await verifyReceipt(evidence, own.jwks)).toMatchObject({
+        caller: { subject: `caller ${n}` },
+        relayed: true,
+      });
+    }
+    const signatures = new Set<string>(signed.map(({ metadata }) => metadata[RECEIPT_KEY].jws));
+    expect(signatures.size).toBe(3);
+    for (const jws of signatures) {
+      const { payload } = await jwtVerify(jws, createLocalJWKSet(own.jwks), { typ: "a2a-receipt+jwt" });
+      expect(Object.keys(payload)).toEqual(["iat", "digests"]);
+    }
   });
 
   test.each(["JSONRPC", "HTTP+JSON", "GRPC"] as const)("holds for any content over %s", async (binding) => {
