@@ -14,6 +14,7 @@ import { listen } from "../../src/server/bindings/listen.js";
 import { DEFAULT_LIMITS } from "../../src/server/limits.js";
 import { authority } from "../identity/support.js";
 import { artifactText, startAgent, userMessage } from "../support/agent.js";
+import { ROOT, startSource } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
 import { callerOn, collect, WIRES, wire } from "./wires.js";
 
@@ -135,6 +136,15 @@ it("holds calls that come between binding the ports and opening the site", async
   listener.attach(site);
   expect((await tasks).map(artifactText)).toEqual(WIRES.map(() => "early"));
   await Promise.all([listener.close(), site.close()]);
+});
+
+it("says which package to install when it is missing", async () => {
+  const asModule = (code: string) => `data:text/javascript,${encodeURIComponent(code)}`;
+  const hook = `export const resolve = (name, context, next) => next(name.replace("@grpc/", "@absent/"), context)`;
+  const register = `import { register } from "node:module"; register(${JSON.stringify(asModule(hook))})`;
+  const env = { NODE_OPTIONS: `--import=${asModule(register)}`, LEGATE_DATA: tempDir() };
+  const { done } = startSource(`${ROOT}examples/scripted-agent/main.ts`, ["--port", "0", "--grpc-port", "0"], { env });
+  expect(await done).toMatchObject({ code: 2, stderr: expect.stringContaining("npm install @grpc/grpc-js") });
 });
 
 describe("TLS", async () => {

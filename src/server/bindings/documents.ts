@@ -1,6 +1,7 @@
 // What is served beside the protocol: the agent card, and the site's resources.
 
 import { hash } from "node:crypto";
+import type { AgentCard } from "../../protocol/card-types.js";
 import { parseVersion } from "../../protocol/dialects/index.js";
 import type { Site } from "../exchange.js";
 import type { HttpPort } from "./http-port.js";
@@ -38,11 +39,14 @@ export async function serveCard(site: Site, port: HttpPort, { url, card, olderNa
   // A version that we do not know is a later one, and the card tells its client what we speak.
   const wanted = asked ? (parseVersion(asked) ?? "1.0") : olderName ? "0.1" : "0.3";
   const version = card.supportedInterfaces.every(({ protocolVersion }) => protocolVersion === "1.0") ? "1.0" : wanted;
-  const document = render(await site.publish(card, version));
+  const published = await site.publish(card, version);
+  const document = render(published);
   const { headers } = port;
   headers.etag = document.etag;
   headers["last-modified"] = document.modified;
-  headers["cache-control"] = `public, max-age=${CARD_SECONDS}`;
+  // A gateway has no skills until it has seen its upstream, which may be in a moment.
+  const isFinal = (published as AgentCard).skills.length > 0;
+  headers["cache-control"] = isFinal ? `public, max-age=${CARD_SECONDS}` : "no-cache";
   headers.vary = headers.vary ? `${headers.vary}, A2A-Version` : "A2A-Version";
   if (isCurrent(port, document)) return port.respond(304);
   headers["content-type"] = "application/json";
