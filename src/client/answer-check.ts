@@ -31,7 +31,7 @@ export class AnswerCheck {
     this.#keys = keys;
     this.#agent = agent;
     this.#operation = operation;
-    this.#request = request;
+    this.#request = withoutSecrets(request);
     this.#requestDigest = requestDigest(operation, request);
   }
 
@@ -60,6 +60,13 @@ export class AnswerCheck {
     if (claims.task !== task || claims.state !== state) throw badReceipt("the receipt names another task or state");
     return { receipt, operation: this.#operation, request: this.#request, events: [...this.#events] };
   }
+}
+
+/** Evidence is kept and shown, and a receipt covers no more of a webhook than its URL. */
+function withoutSecrets(request: Evidence["request"]): Evidence["request"] {
+  if (!("message" in request) || !request.configuration?.taskPushNotificationConfig) return request;
+  const { url } = request.configuration.taskPushNotificationConfig;
+  return { ...request, configuration: { ...request.configuration, taskPushNotificationConfig: { url } } };
 }
 
 function isReceipt(value: unknown): value is Receipt {

@@ -113,8 +113,9 @@ export class Follower {
       .stream("SubscribeToTask", { id: this.view.id as string }, { ...this.#options, headers }, this.#pacer.requestMs())
       .catch((error) => {
         if (!(error instanceof A2AError) || error.code === "STREAM_VIOLATION") throw error;
-        // The task has ended, or the agent has no subscriptions. Either way a poll tells the truth.
-        if (!isTransient(error)) this.#canSubscribe = false;
+        if (isTransient(error) && error.code !== "TIMEOUT") throw error;
+        // The task has ended, the agent has no subscriptions, or a proxy holds them back. A poll tells the truth.
+        this.#canSubscribe = false;
       });
     const opening = opened?.first[0];
     if (!opened || !opening || !("task" in opening.event)) {

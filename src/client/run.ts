@@ -102,9 +102,9 @@ export class Run implements Promise<RunResult> {
 
   /** Gives the task as the agent left it. Undefined if there is none: nothing was sent yet, or it replied. */
   async cancel(): Promise<Task | undefined> {
-    if (this.#follower.unsent && !this.taskId) {
+    if (this.#follower.unsent) {
       this.#failure = { error: new A2AError("TASK_CANCELED", "The run was canceled before its message was sent") };
-      return undefined;
+      if (!this.taskId) return undefined;
     }
     const { headers, extensions, trace } = this.#options;
     const options = { headers, extensions, trace };

@@ -1,6 +1,6 @@
 import { createPublicKey, generateKeyPairSync } from "node:crypto";
 import { skill } from "a2a-legate";
-import { bearer, connect, verifyReceipt } from "a2a-legate/client";
+import { bearer, connect, discover, verifyReceipt } from "a2a-legate/client";
 import fc from "fast-check";
 import { CompactSign, createLocalJWKSet, decodeJwt, jwtVerify } from "jose";
 import { describe, expect, test } from "vitest";
@@ -10,6 +10,7 @@ import { bodyOf, RECEIPT_KEY, SEQUENCE_KEY } from "../../src/protocol/integrity.
 import { attestResult } from "../../src/server/integrity.js";
 import { ReceiptSigner } from "../../src/server/integrity-signer.js";
 import { startAgent } from "../support/agent.js";
+import { listen } from "./misbehaving-agent.js";
 import { collect, counting } from "./support.js";
 import { type Frame, type Tampering, tamperingProxy } from "./tampering-proxy.js";
 
@@ -289,6 +290,17 @@ describe("a receipt", () => {
       const forged = { ...evidence, receipt: { ...evidence.receipt, jws } };
       await expect(verifyReceipt(forged, keys)).rejects.toMatchObject(violation());
     }
+  });
+
+  test("is kept without the webhook's credentials", async () => {
+    const hook = await listen((_, response) => response.end());
+    const own = await startAgent({ push: { allow: [new URL(hook.url).origin] } });
+    const peer = await connect(own.url, { auth: bearer(own.token) });
+    const push = { url: hook.url, token: "s3cret", authentication: { scheme: "Bearer", credentials: "s3cret" } };
+    const { evidence } = await peer.send("hello", { push });
+    expect(JSON.stringify(evidence)).not.toContain("s3cret");
+    expect((await verifyReceipt(evidence!, await discover(own.url))).state).toBe("TASK_STATE_COMPLETED");
+    await own.close();
   });
 
   test("is checked with the key that the operator pinned", async () => {

@@ -1,3 +1,4 @@
+import { getEventListeners } from "node:events";
 import { skill } from "a2a-legate";
 import { bearer, connect } from "a2a-legate/client";
 import { describe, expect, test } from "vitest";
@@ -97,6 +98,23 @@ describe("a run", async () => {
     await expect(run).rejects.toMatchObject({ code: "TASK_CANCELED" });
     await peer.send("later");
     expect((await peer.listTasks({ contextId: "never" })).totalSize).toBe(0);
+  });
+
+  test("that is an answer, canceled before it starts, cancels the task and is not sent", async () => {
+    const asked = peer.send("ask");
+    await asked.settled();
+    const answer = asked.answer("too late");
+    expect((await answer.cancel())?.status.state).toBe("TASK_STATE_CANCELED");
+    await expect(answer).rejects.toMatchObject({ code: "TASK_CANCELED" });
+  });
+
+  test("leaves no listener on a signal that outlives it", async () => {
+    const { signal } = new AbortController();
+    await peer.send("x", { signal });
+    await collect(peer.send("chunks 3", { signal }).events());
+    for await (const _ of peer.send("wait 60000", { signal }).events()) break;
+    await expect(peer.subscribe("none", { signal })).rejects.toMatchObject({ code: "TASK_NOT_FOUND" });
+    expect(getEventListeners(signal, "abort")).toEqual([]);
   });
 
   test("can be canceled in the middle of a blocking call", async () => {

@@ -139,6 +139,13 @@ describe("a cut stream", () => {
     await expect(textOf(peer.send("x"))).rejects.toMatchObject({ code: "STREAM_CUT", task: holding("a,", "b,") });
   });
 
+  test("is not polled while the agent's Retry-After lasts", async () => {
+    const SubscribeToTask = (turn: Turn) => turn.json({}, 429, { "retry-after": "3600" });
+    const { peer, calls } = await misbehaving({ ...streaming(...begun), SubscribeToTask });
+    await expect(textOf(peer.send("x"))).rejects.toMatchObject({ code: "STREAM_CUT" });
+    expect(calls).toEqual(["SendStreamingMessage", "SubscribeToTask"]);
+  });
+
   test("of a task that never ends runs into the time limit", async () => {
     const { peer } = await misbehaving({ ...streaming(working), GetTask: (turn) => turn.result(working.task) });
     await expect(textOf(peer.send("x", { timeoutMs: 300 }))).rejects.toMatchObject({ code: "TIMEOUT" });
