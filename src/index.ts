@@ -34,6 +34,7 @@ export type * from "./protocol/types.js";
 export { type Agent, defineAgent, type PolicyQuestion } from "./server/define-agent.js";
 export { type Executor, fromExecutor } from "./server/executor/from-executor.js";
 export type { Limits } from "./server/limits.js";
+export type { PagesOptions } from "./server/pages/options.js";
 export type { PushOptions } from "./server/push.js";
 export { type ServeOptions, type Server, serve } from "./server/serve.js";
 export { type OpenSite, openSite, type SiteOptions } from "./server/site.js";

@@ -11,6 +11,8 @@ import { algorithmFor } from "./jwt-check.js";
 export interface OAuthClientOptions {
   /** Credentials go to the endpoints that this issuer publishes, and nowhere else. */
   issuer: string;
+  /** For an issuer with no discovery document: what that would say (RFC 8414), such as `token_endpoint`. */
+  metadata?: Partial<OAuth.AuthorizationServer>;
   clientId: string;
   clientSecret?: string;
   /** For `private_key_jwt` (RFC 7523). The assertion's `aud` is the issuer unless `audience` says otherwise. */
@@ -70,6 +72,22 @@ export class OAuthClient {
     });
   }
 
+  /** Where a browser begins the authorization code flow, with PKCE. */
+  authorizationUrl(verifier: string, parameters: Record<string, string>): Promise<string> {
+    return this.use(async ({ oauth, server, client }) => {
+      const url = endpointOf(server, "authorization_endpoint");
+      const query = {
+        ...parameters,
+        client_id: client.client_id,
+        response_type: "code",
+        code_challenge: await oauth.calculatePKCECodeChallenge(verifier),
+        code_challenge_method: "S256",
+      };
+      for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
+      return url.href;
+    });
+  }
+
   introspect(token: string): Promise<OAuth.IntrospectionResponse> {
     return this.use(async ({ oauth, server, client, authentication, options }) => {
       const hinted = { ...options, additionalParameters: { token_type_hint: "access_token" } };
@@ -99,8 +117,9 @@ export class OAuthClient {
   }
 
   async #open(): Promise<OAuthSession> {
-    const { issuer, clientId, certificate } = this.#settings;
-    const [oauth, server] = await Promise.all([import("oauth4webapi"), discoverIssuer(issuer)]);
+    const { issuer, metadata, clientId, certificate } = this.#settings;
+    const described = metadata ? { ...metadata, issuer } : discoverIssuer(issuer);
+    const [oauth, server] = await Promise.all([import("oauth4webapi"), described]);
     const dispatcher = certificate && new (await loadUndici()).Agent({ connect: certificate });
     return {
       oauth,

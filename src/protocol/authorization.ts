@@ -45,6 +45,8 @@ const requestSchema = z.discriminatedUnion("type", [
 
 /** What a task in AUTH_REQUIRED waits for. */
 export type AuthorizationRequest = z.infer<typeof requestSchema>;
+export type ApprovalRequest = AuthorizationRequest & { type: "approval" };
+export type CredentialRequest = AuthorizationRequest & { type: "credential" };
 
 export interface AuthorizationAnswer {
   grant?: string;

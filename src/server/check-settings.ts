@@ -8,6 +8,7 @@ import { OPERATIONS } from "../protocol/operations.js";
 import { toViolations } from "../protocol/proto-json.js";
 import type { Agent } from "./define-agent.js";
 import { DEFAULT_DEDUPLICATE_MS } from "./limits.js";
+import { pagesSchema } from "./pages/options.js";
 import type { ServeOptions } from "./serve.js";
 
 const text = z.string().min(1);
@@ -84,6 +85,7 @@ const agentSchema = z.strictObject({
       dangerouslyAllowSelfApproval: flag,
     } satisfies Record<keyof GrantRules, z.ZodType>)
     .optional(),
+  pages: pagesSchema.optional(),
   push: other,
   fileGuard: other,
   standIn: other,
@@ -122,14 +124,16 @@ export function checkOptions(options: ServeOptions): void {
 
 export function checkDefinition(definition: Agent): void {
   checkSettings(agentSchema, definition, "The agent's definition is invalid.");
-  const { retentionMs, deduplicateMs = DEFAULT_DEDUPLICATE_MS, grants, skills } = definition;
+  const { retentionMs, deduplicateMs = DEFAULT_DEDUPLICATE_MS, grants, pages, skills } = definition;
   if (retentionMs !== undefined && retentionMs < (deduplicateMs || 0)) {
     throw badConfiguration(
       `retentionMs must be at least deduplicateMs (${deduplicateMs}), or a repeated message would run twice.`,
     );
   }
-  if (!grants && Object.values(skills).some(({ grant }) => grant)) {
-    throw badConfiguration("A skill needs a grant, so the agent needs `grants` to say whose grants count.");
+  if (!grants && !pages?.approvers && Object.values(skills).some(({ grant }) => grant)) {
+    throw badConfiguration(
+      "A skill needs a grant, so the agent needs `grants` or `pages.approvers` to say whose count.",
+    );
   }
 }
 

@@ -8,6 +8,7 @@ import type { OperationName } from "../protocol/operations.js";
 import type { Message } from "../protocol/types.js";
 import type { StoreProvider } from "../store/contract.js";
 import { checkDefinition } from "./check-settings.js";
+import type { PagesOptions } from "./pages/options.js";
 import type { PushOptions } from "./push.js";
 import type { StandIn } from "./stand-in.js";
 
@@ -59,6 +60,8 @@ export interface Agent {
   retentionMs?: number;
   /** Whose approvals count. */
   grants?: GrantRules;
+  /** Web pages on which people approve actions and connect accounts. */
+  pages?: PagesOptions;
   push?: PushOptions;
   /** Where the URLs of file parts may be fetched from. The default is any public host, over HTTPS. */
   fileGuard?: OutboundGuard;

@@ -11,6 +11,7 @@ import { buildCard, type CardFacts, checkedCard } from "./agent-card.js";
 import type { Agent } from "./define-agent.js";
 import { integrityExtension } from "./integrity.js";
 import type { Limits } from "./limits.js";
+import { linkTo } from "./pages/options.js";
 import { openPush, type Push } from "./push.js";
 import type { Storage } from "./storages.js";
 
@@ -75,6 +76,10 @@ export class HostedAgent {
     );
     const relays = definition.standIn !== undefined;
     const skills = new Map(Object.entries(definition.skills).map(([id, skill]) => [id, runnable(id, skill, relays)]));
+    const { pages, tenant } = definition;
+    const grants = definition.grants ?? (pages?.approvers && {});
+    // Tenants share a URL, and a grant for one of them must not count at another.
+    const ownUrl = tenant ? `${url}${tenant}/` : url;
     this.engine = new Engine({
       agent,
       skills,
@@ -84,9 +89,10 @@ export class HostedAgent {
       observer,
       authority: {
         name: definition.name,
-        url,
+        url: ownUrl,
         keys,
-        grants: definition.grants && new GrantVerifier(definition.grants, { url, dataDir, log }),
+        grants: grants && new GrantVerifier(grants, { url: ownUrl, dataDir, log }),
+        pageFor: pages && ((request) => linkTo(pages, request)),
       },
       channels: { from: "caller", guard: definition.fileGuard },
     });

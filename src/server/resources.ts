@@ -2,6 +2,7 @@ import { JWKS_PATH } from "../identity/signing-keys.js";
 import type { Store } from "../store/contract.js";
 import type { Resource } from "./exchange.js";
 import type { HostedAgent } from "./hosted-agent.js";
+import { Pages } from "./pages/pages.js";
 
 /** What is served beside the protocol, by path. */
 export function siteResources(
@@ -20,8 +21,12 @@ export function siteResources(
     add("healthz", base, () => status(200, "alive"));
     add("readyz", base, ready);
   }
-  for (const { hosting } of agents) {
-    add(JWKS_PATH, hosting.url, async () => publicJson((await hosting.keys.get()).jwks));
+  for (const { hosting, engine, definition } of agents) {
+    for (const base of [hosting.url, engine.runtime.authority.url]) {
+      add(JWKS_PATH, base, async () => publicJson((await hosting.keys.get()).jwks));
+    }
+    const pages = definition.pages && new Pages(definition.pages, engine);
+    for (const [at, page] of pages?.resources ?? []) add(at, url, page);
     for (const [at, document] of hosting.authenticator.documents) add(at, url, () => publicJson(document));
   }
   return resources;

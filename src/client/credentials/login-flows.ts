@@ -54,22 +54,18 @@ export function browserFlow(client: OAuthClient, request: LoginRequest, port: nu
   return client.use(async ({ oauth, server, client: self }) => {
     const verifier = oauth.generateRandomCodeVerifier();
     const state = oauth.generateRandomState();
-    const url = endpointOf(server, "authorization_endpoint");
+    // It fails before a port is opened.
+    endpointOf(server, "authorization_endpoint");
     const callback = await listenForCallback(port, state, request.timeoutMs);
     const query = {
       ...request.parameters,
       scope: request.scope,
-      client_id: self.client_id,
-      response_type: "code",
       redirect_uri: callback.uri,
       state,
-      code_challenge: await oauth.calculatePKCECodeChallenge(verifier),
-      code_challenge_method: "S256",
       // Without it, an issuer gives no refresh token (OpenID Connect Core, 11).
       ...(request.scope.split(" ").includes("offline_access") && { prompt: "consent" }),
     };
-    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-    request.prompt(url.href);
+    request.prompt(await client.authorizationUrl(verifier, query));
     const code = oauth.validateAuthResponse(server, self, await callback.answer, state).get("code") ?? "";
     const grant = { ...request.parameters, code, redirect_uri: callback.uri, code_verifier: verifier };
     return client.token("authorization_code", grant);
