@@ -1,7 +1,8 @@
-import { mutualTls } from "a2a-legate";
+import { jwt, mutualTls, serve } from "a2a-legate";
 import { clientCertificate } from "a2a-legate/client";
+import { gatewayAgent } from "a2a-legate/gateway";
 import { probe } from "a2a-legate/probe";
-import { beforeAll, expect, test, vi } from "vitest";
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { AUTHORITY, issueCertificate, LOOPBACK } from "../../bench/certificates.js";
 import { startAgent } from "../support/agent.js";
 import { hasProgram } from "../support/programs.js";
@@ -74,3 +75,23 @@ test.each(["1.0", "0.3"] as const)("the official SDK's unprotected %s server fai
   ]);
   expect(checksThat("passed", report)).toEqual(expect.arrayContaining(["stream-events", "stream-end", "cleanup"]));
 });
+
+test.each(["1.0", "0.3"] as const)(
+  "the official SDK's %s server passes behind the gateway",
+  async (version) => {
+    const webhookPort = await freePort();
+    const agent = gatewayAgent({
+      id: "sdk",
+      upstream: { url: (await startSdkServer(version)).url },
+      auth: jwt(issuer.options),
+      push: { allow: [`http://127.0.0.1:${webhookPort}`] },
+    });
+    const gateway = await serve(agent, { port: 0, dataDir: tempDir(), limits: { shutdownMs: 50 } });
+    onTestFinished(() => gateway.close());
+    const report = await probe(gateway.url, { ...identities, webhookPort, limits });
+    expect(report.results.filter(({ status }) => status === "failed" || status === "warning")).toEqual([]);
+    expect(checksThat("not_run", report)).toEqual(["card-tls", "tls-version", "auth-extended-card", "list-isolation"]);
+    expect(report.outcome).toBe("passed");
+  },
+  180_000,
+);

@@ -164,7 +164,7 @@ describe("a check that cannot run is never passed", () => {
     ["an agent that starts no task", "only replies", {}, "passed"],
     ["a first identity that is refused", "", { auth: bearer("a-token-nobody-knows") }, "incomplete"],
     ["a second identity that is refused", "", { otherAuth: bearer("a-token-nobody-knows") }, "incomplete"],
-    ["an agent that never answers", "hangs", { limits: { requestMs: 1000 } }, "incomplete"],
+    ["an agent that never answers", "hangs", { limits: { requestMs: 3000 } }, "incomplete"],
   ])("with %s", async (_, fault, options, outcome) => {
     const report = await (await startFaulty(fault)).probe({ ...only(...ISOLATION), ...options });
     expect(checksThat("not_run", report)).toEqual(expect.arrayContaining(ISOLATION));
