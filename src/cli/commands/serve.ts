@@ -14,6 +14,7 @@ import { storeOption } from "../store-flag.js";
 interface ServeFlags
   extends Pick<ServeOptions, "port" | "host" | "url" | "grpcPort" | "dataDir" | "dangerouslyAllowPlainHttp"> {
   store?: string;
+  metricsPort?: number;
   tlsCert?: string;
   tlsKey?: string;
 }
@@ -27,16 +28,18 @@ export function register(program: Command): void {
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .option("--url <url>", "the public URL, if callers come through a proxy or another host name")
     .option("--grpc-port <number>", "serve gRPC too, on this port", portNumber)
+    .option("--metrics-port <number>", "serve Prometheus metrics on this loopback port", portNumber)
     .addOption(storeOption())
     .addOption(dataDirOption())
     .option("--tls-cert <file>", "serve HTTPS with this PEM certificate chain")
     .option("--tls-key <file>", "the certificate's PEM private key")
     .option("--dangerously-allow-plain-http", "allow plain HTTP beyond loopback")
-    .action(async (file: string, { store, tlsCert, tlsKey, ...options }: ServeFlags) => {
+    .action(async (file: string, { store, metricsPort, tlsCert, tlsKey, ...options }: ServeFlags) => {
       if (!tlsCert !== !tlsKey) throw badConfiguration("Give --tls-cert and --tls-key together.");
       const server = await serve(await loadAgents(file), {
         ...options,
         store: store ? storeAt(store) : undefined,
+        metrics: metricsPort === undefined ? undefined : { port: metricsPort },
         tls: tlsCert && tlsKey ? { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) } : undefined,
       });
       closeOnSignal(server.close);
