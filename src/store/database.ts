@@ -13,6 +13,8 @@ export interface Dialect {
   now: string;
   /** A query with one row for each item of an array parameter. */
   each(param: string, type: "bigint" | "text"): string;
+  /** What to select from for the events of the task `t`. */
+  eventsOfTask: string;
   /** Ends a SELECT that must hold its rows until the commit. SQLite has one writer, and needs no locks. */
   lockRows: string;
   /** The same, but passes over rows that others hold. */

@@ -28,7 +28,8 @@ export async function listTasks(db: Database, owner: Owner, query: TaskQuery): P
     key: query.after?.key,
     limit: query.limit + 1,
   };
-  const wanted = query.artifacts ? "" : `AND e.kind < ${KIND_CODES.artifact}`;
+  const kinds = query.artifacts ? "" : `AND e.kind < ${KIND_CODES.artifact}`;
+  const wanted = `${db.dialect.eventsOfTask} e WHERE ${EVENTS_OF_TASK} ${kinds}`;
   const [rows, [counted]] = await Promise.all([
     db.read<TaskColumns & { size: number }>(pageQuery(query, wanted), params),
     db.read<{ total: number }>(totalQuery(query), params),
@@ -42,8 +43,8 @@ export async function listTasks(db: Database, owner: Owner, query: TaskQuery): P
     if (size >= query.maxBytes) break;
   }
   const events = await db.read<EventColumns & { task: number }>(
-    `SELECT t.key AS task, ${EVENT_COLUMNS} FROM legate_tasks t CROSS JOIN legate_events e
-     WHERE t.key IN (${db.dialect.each("@keys", "bigint")}) AND ${EVENTS_OF_TASK} ${wanted} ORDER BY t.key, e.key`,
+    `SELECT t.key AS task, ${EVENT_COLUMNS} FROM legate_tasks t CROSS JOIN ${wanted}
+     AND t.key IN (${db.dialect.each("@keys", "bigint")}) ORDER BY t.key, e.key`,
     { keys: [...tasks.keys()] },
   );
   for (const columns of events) {
@@ -57,6 +58,7 @@ export async function listTasks(db: Database, owner: Owner, query: TaskQuery): P
   };
 }
 
+/** `wanted` selects the events that count towards a task's size. */
 function pageQuery(query: TaskQuery, wanted: string): string {
   const after = query.after ? "AND (updated_at, key) < (@at, @key)" : "";
   const { leased, resting } = ranges(query);
@@ -64,8 +66,7 @@ function pageQuery(query: TaskQuery, wanted: string): string {
     (range) => `SELECT * FROM (SELECT key, updated_at FROM legate_tasks WHERE ${range} ${after} ${NEWEST_FIRST}) r`,
   );
   return `SELECT ${TASK_COLUMNS},
-      (SELECT sum(octet_length(e.json) + coalesce(octet_length(e.input), 0)) FROM legate_events e
-       WHERE ${EVENTS_OF_TASK} ${wanted}) AS size
+      (SELECT sum(octet_length(e.json) + coalesce(octet_length(e.input), 0)) FROM ${wanted}) AS size
     FROM (${newest.join(" UNION ALL ")} ${NEWEST_FIRST}) page CROSS JOIN legate_tasks t
     WHERE t.key = page.key ORDER BY page.updated_at DESC, page.key DESC`;
 }

@@ -76,7 +76,8 @@ async function* deleteSelected(db: Database, select: string, params: Params): As
   const statements = [
     `SELECT 1 FROM legate_tasks WHERE key ${chosen} ORDER BY key ${db.dialect.lockRows}`,
     `DELETE FROM legate_events WHERE key IN (
-       SELECT e.key FROM legate_tasks t CROSS JOIN legate_events e WHERE t.key ${chosen} AND ${EVENTS_OF_TASK})`,
+       SELECT e.key FROM legate_tasks t CROSS JOIN ${db.dialect.eventsOfTask} e
+       WHERE t.key ${chosen} AND ${EVENTS_OF_TASK})`,
     `DELETE FROM legate_records WHERE task ${chosen}`,
     `DELETE FROM legate_webhooks WHERE task ${chosen}`,
     `INSERT INTO legate_counts (owner, hidden, state, slot, tasks)

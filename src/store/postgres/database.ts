@@ -13,6 +13,7 @@ export class PostgresDatabase implements Database {
   readonly dialect: Dialect = {
     now: "(extract(epoch FROM statement_timestamp()) * 1000)::bigint",
     each: (param, type) => `SELECT unnest(${param}::${type}[])`,
+    eventsOfTask: "legate_events_of(t.key)",
     lockRows: "FOR UPDATE",
     lockFreeRows: "FOR UPDATE SKIP LOCKED",
     lockTable: (table) => [`LOCK TABLE ${table} IN SHARE ROW EXCLUSIVE MODE`],

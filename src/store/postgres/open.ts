@@ -76,6 +76,8 @@ async function prepare(driver: Driver, url: string, location: string, existing =
 }
 
 async function checkSettings(client: Client): Promise<void> {
+  const { server_version: version } = (await client.query("SHOW server_version")).rows[0];
+  if (Number.parseInt(version, 10) < 14) throw badConfiguration(`PostgreSQL ${version} is too old. Use 14 or later.`);
   for (const [name, needed] of [
     ["server_encoding", "UTF8"],
     ["default_transaction_isolation", "read committed"],

@@ -46,6 +46,17 @@ CREATE TABLE legate_counts (
 CREATE TABLE legate_events (key bigint PRIMARY KEY, kind smallint NOT NULL, digest ${NAME}, json text NOT NULL, input text);
 CREATE INDEX legate_events_by_digest ON legate_events (substr(digest, 1, 8)) WHERE digest IS NOT NULL;
 
+-- In a join, the planner takes a range of keys for a ninth of the table, and plans for that.
+CREATE FUNCTION legate_events_of(task bigint) RETURNS SETOF legate_events LANGUAGE plpgsql STABLE ROWS 5
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
+BEGIN
+  RETURN QUERY SELECT * FROM legate_events WHERE key > task << 28 AND key < (task + 1) << 28;
+END $$;
+
+-- The planner keeps no statistics on the expression of a partial index.
+CREATE STATISTICS legate_contexts ON (substr(context_id, 1, 100)) FROM legate_tasks;
+CREATE STATISTICS legate_digests ON (substr(digest, 1, 8)) FROM legate_events;
+
 CREATE TABLE legate_records (task bigint, tag ${NAME}, name text NOT NULL, value text NOT NULL, PRIMARY KEY (task, tag));
 
 CREATE TABLE legate_webhooks (

@@ -21,6 +21,7 @@ export class SqliteDatabase implements Database {
   readonly dialect: Dialect = {
     now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
     each: (param) => `SELECT value FROM json_each(${param})`,
+    eventsOfTask: "legate_events",
     lockRows: "",
     lockFreeRows: "",
     lockTable: () => [],
