@@ -20,16 +20,7 @@ beforeAll(() => {
     if (name !== "dist") cpSync(join(ROOT, name), join(installed, name), { recursive: true });
   }
   symlinkSync(join(ROOT, "node_modules"), join(installed, "node_modules"));
-  const build = [
-    "-p",
-    "tsconfig.build.json",
-    "--noCheck",
-    "--declaration",
-    "false",
-    "--outDir",
-    join(installed, "dist"),
-  ];
-  execFileSync(join(ROOT, "node_modules/.bin/tsc"), build, { cwd: ROOT });
+  execFileSync(join(ROOT, "node_modules/.bin/rolldown"), ["-c", "--dir", join(installed, "dist")], { cwd: ROOT });
 });
 
 it("makes a project that passes its test, serves and answers", async () => {
