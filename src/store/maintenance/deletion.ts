@@ -4,24 +4,29 @@ import type { Database, Params } from "../database.js";
 import { EVENTS_OF_TASK, type OwnerColumns, storedOwner, TERMINAL_CODES, toOwner } from "../rows.js";
 import type { Progress } from "./progress.js";
 
-const OWNERS_PER_READ = 200;
+const COUNTERS_PER_READ = 200;
+const PAGE_END = `SELECT owner FROM legate_counts WHERE owner > @after ORDER BY owner LIMIT 1 OFFSET ${COUNTERS_PER_READ}`;
+const ABOVE_EVERY_TAG = "~";
 const TASKS_PER_WRITE = 200;
 const EVENTS_PER_WRITE = 5000;
 
 /** Everyone who has a task, a page at a time. */
 async function* ownerPages(db: Database): AsyncGenerator<{ owner: Owner; tasks: number }[]> {
-  const sql = `SELECT o.owner, o.tasks, t.agent, t.owner_id FROM (
+  const sql = `SELECT o.tasks, t.agent, t.owner_id FROM (
       SELECT owner, sum(tasks) AS tasks FROM (
         SELECT owner, tasks FROM legate_counts UNION ALL SELECT owner, 1 FROM legate_tasks WHERE writer IS NOT NULL) c
-      WHERE owner > @after GROUP BY owner HAVING sum(tasks) > 0 ORDER BY owner LIMIT ${OWNERS_PER_READ}) o
+      WHERE owner > @after AND owner <= @last GROUP BY owner HAVING sum(tasks) > 0) o
     CROSS JOIN legate_tasks t WHERE t.key = coalesce(
       (SELECT key FROM legate_tasks WHERE owner = o.owner AND writer IS NULL ORDER BY hidden, state LIMIT 1),
       (SELECT key FROM legate_tasks WHERE owner = o.owner AND writer IS NOT NULL LIMIT 1))
     ORDER BY o.owner`;
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const rows: (OwnerColumns & { owner: string; tasks: number })[] = await db.read(sql, { after });
+  for (let after = ""; after !== ABOVE_EVERY_TAG; ) {
+    const last = (await db.read<{ owner: string }>(PAGE_END, { after }))[0]?.owner ?? ABOVE_EVERY_TAG;
+    const rows = await db.read<OwnerColumns & { tasks: number }>(sql, { after, last });
     yield rows.map((row) => ({ owner: toOwner(row), tasks: row.tasks }));
-    after = rows.at(-1)?.owner;
+    after = last;
+    // SQLite answers at once, so without this no request would be served until the last page.
+    await new Promise(setImmediate);
   }
 }
 

@@ -15,6 +15,12 @@ export interface TransactionHooks {
   inDoubt(): void;
 }
 
+interface Prepared {
+  statement: Sqlite.Statement;
+  /** Absent if the statement gives no rows. */
+  columns?: string[];
+}
+
 const PASSING_FAULT = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN|NOMEM|PROTOCOL|READONLY)/;
 
 export class SqliteDatabase implements Database {
@@ -30,12 +36,12 @@ export class SqliteDatabase implements Database {
   readonly connection: Sqlite.Database;
   readonly queue = new GroupCommit<Job, unknown>((jobs) => this.#transact(jobs));
   hooks: TransactionHooks | undefined;
-  readonly #statements: LRUCache<string, Sqlite.Statement>;
+  readonly #statements: LRUCache<string, Prepared>;
 
   constructor(connection: Sqlite.Database, location: string) {
     this.connection = connection;
     this.location = location;
-    this.#statements = new LRUCache({ max: 500, memoMethod: (sql) => connection.prepare(sql) });
+    this.#statements = new LRUCache({ max: 500, memoMethod: (sql) => prepare(connection, sql) });
   }
 
   async read<Row>(sql: string, params?: Params): Promise<Row[]> {
@@ -54,12 +60,12 @@ export class SqliteDatabase implements Database {
 
   /** Runs one statement at once. Only a job may write with it. */
   run<Row>(sql: string, params: Params = {}): Row[] {
-    const statement = this.#statements.memo(sql);
+    const { statement, columns } = this.#statements.memo(sql);
     let bound = params;
     for (const name in params) {
       if (Array.isArray(params[name])) bound = { ...bound, [name]: JSON.stringify(params[name]) };
     }
-    if (statement.reader) return statement.all(bound) as Row[];
+    if (columns) return statement.all(bound).map((values) => toRow(columns, values as unknown[]) as Row);
     statement.run(bound);
     return [];
   }
@@ -90,4 +96,18 @@ export class SqliteDatabase implements Database {
     const passing = !this.connection.open || (error instanceof Sqlite.SqliteError && PASSING_FAULT.test(error.code));
     return passing ? storeUnavailable(error) : error;
   }
+}
+
+function prepare(connection: Sqlite.Database, sql: string): Prepared {
+  const statement = connection.prepare(sql);
+  return statement.reader
+    ? { statement: statement.raw(), columns: statement.columns().map(({ name }) => name) }
+    : { statement };
+}
+
+/** This is quicker than having the driver build the object. */
+function toRow(columns: readonly string[], values: readonly unknown[]): object {
+  const row: Record<string, unknown> = {};
+  for (let i = 0; i < columns.length; i++) row[columns[i] as string] = values[i];
+  return row;
 }
