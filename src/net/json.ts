@@ -1,12 +1,17 @@
 import { A2AError } from "../protocol/errors.js";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
+const NUMBER = /[\d.eE+-]+/y;
+
+/** Learns a document's size before anything is built from it, and throws an A2AError to refuse it. */
+export type Admit = (bytes: number, values: number) => void;
 
 /** Throws PARSE_ERROR for what is not JSON in UTF-8, and INVALID_REQUEST past `maxNesting` levels. */
-export function parseJson(input: Uint8Array | string, maxNesting: number): unknown {
+export function parseJson(input: Uint8Array | string, maxNesting: number, admit?: Admit): unknown {
   try {
     const text = typeof input === "string" ? input : utf8.decode(input);
-    checkNesting(text, maxNesting);
+    const values = countValues(text, maxNesting);
+    admit?.(input.length, values);
     return JSON.parse(text);
   } catch (error) {
     if (error instanceof A2AError) throw error;
@@ -21,15 +26,30 @@ export function tooDeep(maxNesting: number): A2AError {
   return new A2AError("INVALID_REQUEST", `The JSON is nested deeper than the limit of ${maxNesting} levels`);
 }
 
-/** Runs before parsing, so that a deep document is refused before anything is built from it. */
-function checkNesting(text: string, maxNesting: number): void {
+/** Refuses a deep document on the way. An empty object or list counts twice. */
+function countValues(text: string, maxNesting: number): number {
+  let values = 1;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
-    const char = text[at];
+    const char = text[at] as string;
     if (char === '"') at = endOfString(text, at);
     else if (char === "}" || char === "]") depth--;
-    else if ((char === "{" || char === "[") && ++depth > maxNesting) throw tooDeep(maxNesting);
+    else if (char === ",") values++;
+    else if (char >= "0" && char <= "9") at = endOfNumber(text, at);
+    else if (char === "{" || char === "[") {
+      values++;
+      if (++depth > maxNesting) throw tooDeep(maxNesting);
+    }
   }
+  return values;
+}
+
+/** `JSON.parse` would give Infinity, which cannot be hashed and is stored as null. */
+function endOfNumber(text: string, start: number): number {
+  NUMBER.lastIndex = start;
+  NUMBER.test(text);
+  if (Number(text.slice(start, NUMBER.lastIndex)) !== Number.POSITIVE_INFINITY) return NUMBER.lastIndex - 1;
+  throw new A2AError("INVALID_REQUEST", `The number at position ${start} is too large. Send it as a string.`);
 }
 
 function endOfString(text: string, start: number): number {
