@@ -1,8 +1,10 @@
 import type { Spotlight } from "../content/spotlight.js";
+import { cardDigest } from "../delegation/capability.js";
 import type { AgentSkill } from "../protocol/card-types.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import type { Content } from "../protocol/parts.js";
-import { connect } from "./connect.js";
+import type { SkillVeto } from "./card-watch.js";
+import { openPeer } from "./connect.js";
 import { agentUrlOf, operatorUrl } from "./discovery/origins.js";
 import type { ConnectOptions, SendOptions } from "./options.js";
 import type { Peer } from "./peer.js";
@@ -109,11 +111,14 @@ export async function openDirectory(
   if (new Set(entries.map(({ agentUrl }) => agentUrl)).size < entries.length) {
     throw badConfiguration("Two peers of the directory have the same url. List an agent once, with all of its skills");
   }
+  const routes: Route[] = [];
   const connections = await Promise.all(
-    entries.map(async (entry) => ({ ...entry, peer: await connect(entry.url, entry.options).catch(peerFailure) })),
+    entries.map(async (entry) => {
+      const peer = await openPeer(entry.url, entry.options, vetoOf(routes, entry.agentUrl)).catch(peerFailure);
+      return { ...entry, peer };
+    }),
   );
 
-  const routes: Route[] = [];
   const unavailable: UnavailableSkill[] = [];
   for (const { agentUrl, skills, peer } of connections) {
     for (const [id, skill] of Object.entries(skills)) {
@@ -132,6 +137,16 @@ export async function openDirectory(
   }
   const connected = connections.flatMap(({ peer }) => (peer instanceof A2AError ? [] : peer));
   return new Directory(routes, connected, unavailable);
+}
+
+/** A capability token is for one card, so a later card ends the clearance. */
+function vetoOf(routes: readonly Route[], agentUrl: string): SkillVeto {
+  return (id, card) => {
+    const route = routes.find(({ listed }) => listed.id === id && listed.agentUrl === agentUrl);
+    if (!route?.clearance || card === route.peer.card || cardDigest(card) === cardDigest(route.peer.card))
+      return undefined;
+    return route.clearance.decide(false);
+  };
 }
 
 /** The operator's own mistakes are not the peer's failure. */

@@ -50,8 +50,8 @@ export class Clearance {
   }
 
   /** Logs the decision, and gives the error if it is a refusal. */
-  decide(): A2AError | undefined {
-    const { agentUrl, skill, holds } = this;
+  decide(holds = this.holds): A2AError | undefined {
+    const { agentUrl, skill } = this;
     this.log[holds ? "info" : "warn"](
       { agentUrl, skill },
       holds ? "Routing to a sensitive skill" : "A sensitive skill is not routed to",

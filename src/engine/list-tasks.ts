@@ -1,13 +1,18 @@
 import { invalidParams } from "../protocol/errors.js";
 import { limitHistory } from "../protocol/reducer.js";
 import type { ListTasksRequest, ListTasksResponse } from "../protocol/types.js";
-import type { Owner, TaskQuery, TaskStore } from "../store/contract.js";
+import type { Owner, StoredTask, TaskQuery, TaskStore } from "../store/contract.js";
 import { foldTask } from "./task-log.js";
 
 const DEFAULT_PAGE_SIZE = 50;
 const MAX_PAGE_BYTES = 8 * 1024 * 1024;
 
-export async function listTasks(tasks: TaskStore, owner: Owner, request: ListTasksRequest): Promise<ListTasksResponse> {
+export async function listTasks(
+  tasks: TaskStore,
+  owner: Owner,
+  request: ListTasksRequest,
+  admit: (page: readonly StoredTask[]) => void,
+): Promise<ListTasksResponse> {
   const { contextId, status, pageToken, statusTimestampAfter, historyLength } = request;
   const { pageSize = DEFAULT_PAGE_SIZE, includeArtifacts = false } = request;
   const page = await tasks.list(owner, {
@@ -19,6 +24,7 @@ export async function listTasks(tasks: TaskStore, owner: Owner, request: ListTas
     maxBytes: MAX_PAGE_BYTES,
     artifacts: includeArtifacts,
   });
+  admit(page.tasks);
   const last = page.more ? page.tasks.at(-1)?.row : undefined;
   return {
     tasks: page.tasks.map(({ events }) => {

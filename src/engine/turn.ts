@@ -54,6 +54,7 @@ export class Turn implements ChunkSink, WriterListener {
   #deadline: NodeJS.Timeout | undefined;
   #waiter: TurnWaiter | undefined;
   #written: LogEvent[] | undefined;
+  #onStopped: (() => void) | undefined;
 
   constructor(runtime: Runtime, start: TurnStart) {
     this.runtime = runtime;
@@ -82,6 +83,12 @@ export class Turn implements ChunkSink, WriterListener {
     if (this.#writer.stopped) waiter.resolve(undefined);
     this.#waiter = waiter;
     if (this.row.seq === 1) this.#written = [];
+  }
+
+  /** Calls `listener` once the turn has left this process. */
+  whenStopped(listener: () => void): void {
+    if (this.#writer.stopped) listener();
+    else this.#onStopped = listener;
   }
 
   async run(): Promise<void> {
@@ -190,6 +197,7 @@ export class Turn implements ChunkSink, WriterListener {
     if (error) this.runtime.log.error({ err: error, taskId: this.row.id }, "A turn could not be stored");
     if (released) this.runtime.observer.taskSettled(this.runtime.agent, this.row.state);
     this.#slot.release(error !== undefined);
+    this.#onStopped?.();
     this.#waiter?.resolve(released ? this.#written : undefined);
     if (!this.over) void whyLost(this).then((reason) => this.#abort(reason));
   }

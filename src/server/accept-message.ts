@@ -68,6 +68,11 @@ export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest
   };
   const accepted = await (task ? engine.intake.continue(incoming, task) : engine.intake.start(incoming));
   hop.committed = accepted.turn !== undefined;
+  const { held } = hop;
+  if (held && accepted.turn) {
+    held.users++;
+    accepted.turn.whenStopped(() => hosting.rooms.requests.release(held));
+  }
   audit.task_id = accepted.row.id;
   audit.session_id = accepted.row.contextId;
   return accepted;

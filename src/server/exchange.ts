@@ -3,6 +3,7 @@
 import type { Logger } from "pino";
 import type { EventStream } from "../engine/event-stream.js";
 import type { Presented } from "../identity/contract.js";
+import type { Admit } from "../net/json.js";
 import type { AgentCard, Binding } from "../protocol/card-types.js";
 import type { DecodedRequest, Dialect } from "../protocol/dialects/dialect.js";
 import type { A2AError } from "../protocol/errors.js";
@@ -18,7 +19,7 @@ export interface Call extends DecodedRequest {
 export interface Exchange extends Presented {
   readonly binding: Binding;
   /** Reads the body and negotiates the version. The pipeline calls it only for an authenticated caller. */
-  decode(): Call | Promise<Call>;
+  decode(admit: Admit): Call | Promise<Call>;
   /** Calls `listener` if the caller goes away before the answer. Only the latest listener is kept. */
   onAbort(listener: () => void): void;
 }

@@ -13,6 +13,7 @@ import { integrityExtension } from "./integrity.js";
 import type { Limits } from "./limits.js";
 import { linkTo } from "./pages/options.js";
 import { openPush, type Push } from "./push.js";
+import type { Rooms } from "./room.js";
 import type { Storage } from "./storages.js";
 
 export interface Hosting extends Storage {
@@ -21,6 +22,7 @@ export interface Hosting extends Storage {
   grpcUrl?: string;
   authenticator: Authenticator;
   limits: Limits;
+  rooms: Rooms;
   dataDir: string;
   log: Logger;
 }

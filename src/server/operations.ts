@@ -7,6 +7,7 @@ import { foldTask } from "../engine/task-log.js";
 import type { OperationName, RequestOf, ResultOf, StreamingOperation } from "../protocol/operations.js";
 import { limitHistory } from "../protocol/reducer.js";
 import type { Task } from "../protocol/types.js";
+import type { StoredTask } from "../store/contract.js";
 import { acceptMessage } from "./accept-message.js";
 import { type Admitted, pushOf, taskIdOf } from "./admitted.js";
 import { authorizeTask } from "./delegated.js";
@@ -34,12 +35,14 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
   },
 
   async GetTask(admitted, { id, historyLength }) {
-    return limitHistory(await currentTask(admitted, await taskIdOf(admitted, id)), historyLength);
+    const { events } = await readHeld(admitted, await taskIdOf(admitted, id));
+    return limitHistory(foldTask(events), historyLength);
   },
 
-  ListTasks({ agent, owner, hop }, request) {
+  ListTasks(admitted, request) {
+    const { agent, owner, hop } = admitted;
     hop.audit.session_id = request.contextId;
-    return listTasks(agent.hosting.store.tasks, owner, request);
+    return listTasks(agent.hosting.store.tasks, owner, request, (tasks) => holdRead(admitted, tasks));
   },
 
   async CancelTask(admitted, request) {
@@ -51,8 +54,7 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
 
   async SubscribeToTask(admitted, { id }) {
     const { agent, owner, hop } = admitted;
-    const stored = await readTask(agent.engine.runtime, owner, await taskIdOf(admitted, id));
-    hop.audit.session_id = stored.row.contextId;
+    const stored = await readHeld(admitted, await taskIdOf(admitted, id));
     return streamTask(agent.engine.runtime, owner, stored, hop.exchange.header("last-event-id"));
   },
 
@@ -84,6 +86,21 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
   },
 };
 
+/** What was read stays in memory until its audit record is committed. */
+function holdRead({ agent, owner, hop }: Admitted, tasks: readonly StoredTask[]): void {
+  let bytes = 0;
+  for (const { events } of tasks) for (const { json, input } of events) bytes += json.length + (input?.length ?? 0);
+  hop.read = agent.hosting.rooms.reads.take(owner.id, bytes);
+}
+
+async function readHeld(admitted: Admitted, id: string): Promise<StoredTask> {
+  const stored = await readTask(admitted.agent.engine.runtime, admitted.owner, id);
+  admitted.hop.audit.session_id = stored.row.contextId;
+  holdRead(admitted, [stored]);
+  return stored;
+}
+
+/** For the answer to a change, which must not be refused once it is made. */
 async function currentTask({ agent, owner, hop }: Admitted, id: string): Promise<Task> {
   const { row, events } = await readTask(agent.engine.runtime, owner, id);
   hop.audit.session_id = row.contextId;

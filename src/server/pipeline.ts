@@ -14,13 +14,14 @@ import { isStreaming, type OperationName, parseRequest, type RequestOf } from ".
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Admitted } from "./admitted.js";
 import { CallerLimits, FailureThrottle } from "./caller-limits.js";
-import type { Endpoint, Exchange, Reply } from "./exchange.js";
+import type { Call, Endpoint, Exchange, Reply } from "./exchange.js";
 import { activateExtensions } from "./extension-choice.js";
 import { GuardedStream } from "./guarded-stream.js";
 import type { Hop } from "./hop.js";
 import type { HostedAgent } from "./hosted-agent.js";
 import { type Attested, attestResult, attestStream } from "./integrity.js";
 import { HANDLERS, type Handler } from "./operations.js";
+import { weigh } from "./room.js";
 import { safeError } from "./safe-error.js";
 
 export class Pipeline implements Endpoint {
@@ -55,7 +56,7 @@ export class Pipeline implements Endpoint {
       const counted = this.#first.access.ownerOf(caller).id;
       this.#limits.countRequest(counted);
 
-      const { operation, dialect, params, alias } = await exchange.decode();
+      const { operation, dialect, params, alias } = await this.#decode(hop, counted);
       hop.audit.method = operation;
       const request = parseRequest(operation, params);
 
@@ -84,6 +85,8 @@ export class Pipeline implements Endpoint {
     }
     const audited = hosting.observer.inbound(hop);
     if (audited) await audited;
+    if (hop.held) hosting.rooms.requests.release(hop.held);
+    if (hop.read) hosting.rooms.reads.release(hop.read);
     return reply;
   }
 
@@ -99,6 +102,16 @@ export class Pipeline implements Endpoint {
       trace_id: trace?.traceId,
     };
     return { exchange, audit, trace, startedAt: performance.now(), committed: false };
+  }
+
+  /** A body takes room by its declared length while it arrives, and then by its weight. */
+  #decode(hop: Hop, caller: string): Call | Promise<Call> {
+    const { limits, rooms } = this.#first.hosting;
+    const declared = Number(hop.exchange.header("content-length"));
+    if (declared <= limits.requestBytes) hop.held = rooms.requests.take(caller, declared);
+    return hop.exchange.decode((bytes, values) => {
+      hop.held = rooms.requests.take(caller, weigh(bytes, values, limits), hop.held);
+    });
   }
 
   /** A lone agent without a tenant takes every request, whatever tenant a client adds. */

@@ -18,6 +18,7 @@ import { Pipeline } from "./pipeline.js";
 import { publicUrl } from "./public-url.js";
 import { publishCard } from "./publish-card.js";
 import { siteResources } from "./resources.js";
+import { Room, type Rooms } from "./room.js";
 import { type StorageOptions, Storages } from "./storages.js";
 
 export interface SiteOptions extends StorageOptions {
@@ -47,12 +48,14 @@ export class OpenSite implements Site {
   resources: ReadonlyMap<string, Resource> = new Map();
   readonly #options: SiteOptions;
   readonly #storages: Storages;
+  readonly #rooms: Rooms;
   readonly #agents: HostedAgent[] = [];
   #closing: Promise<void> | undefined;
 
   private constructor(options: SiteOptions) {
     this.url = publicUrl(options.url, options.dangerouslyAllowPlainHttp);
     this.limits = resolveLimits(DEFAULT_LIMITS, options.limits);
+    this.#rooms = { requests: new Room(this.limits), reads: new Room(this.limits) };
     this.corsOrigins = options.cors ?? [];
     this.log = options.log ?? defaultLog();
     this.#options = options;
@@ -115,7 +118,7 @@ export class OpenSite implements Site {
     for (const agent of group) {
       // gRPC has no paths, so it reaches the first endpoint only.
       const hosting = { ...(await storageOf(agent)), url, grpcUrl: this.endpoints.length === 0 ? grpcUrl : undefined };
-      hosted.push(new HostedAgent(agent, { ...hosting, authenticator, limits, dataDir, log }));
+      hosted.push(new HostedAgent(agent, { ...hosting, authenticator, limits, rooms: this.#rooms, dataDir, log }));
       this.#agents.push(hosted.at(-1) as HostedAgent);
     }
     this.endpoints.push(new Pipeline(hosted));

@@ -2,11 +2,12 @@ import type { X509Certificate } from "node:crypto";
 import type { Socket } from "node:net";
 import type { Metadata, ServerInterceptingCallInterface } from "@grpc/grpc-js";
 import type { EventBatch, EventStream } from "../../engine/event-stream.js";
-import { tooDeep } from "../../net/json.js";
+import { type Admit, tooDeep } from "../../net/json.js";
 import type { EventEncoder } from "../../protocol/dialects/dialect.js";
 import { parseVersion, versionNotSupported } from "../../protocol/dialects/index.js";
 import { A2AError } from "../../protocol/errors.js";
 import { decodeMessage, encodeMessage } from "../../protocol/grpc/codec.js";
+import { countFields } from "../../protocol/grpc/count-fields.js";
 import type { Grpc, Method } from "../../protocol/grpc/service.js";
 import { DETAILS_TRAILER, toStatus } from "../../protocol/grpc/status.js";
 import type { UnaryOperation } from "../../protocol/operations.js";
@@ -99,7 +100,7 @@ export class GrpcExchange implements Exchange {
     });
   }
 
-  decode(): Promise<Call> {
+  decode(admit: Admit): Promise<Call> {
     const { limits } = this.#context.site;
     const { dialect } = this.#rpc;
     const asked = this.header("a2a-version");
@@ -115,18 +116,20 @@ export class GrpcExchange implements Exchange {
         else reject(senderLeft());
       };
       this.#call.startRead();
-    }).then((bytes) => this.#decode(bytes));
+    }).then((bytes) => this.#decode(bytes, admit));
   }
 
-  #decode(bytes: Buffer): Call {
+  #decode(bytes: Buffer, admit: Admit): Call {
     const { operation, dialect, request } = this.#rpc;
-    const { nesting } = this.#context.site.limits;
+    const { nesting, values } = this.#context.site.limits;
     // Reads the end of the request, without which the stream would stay open.
     this.#call.startRead();
     let json: unknown;
     try {
+      admit(bytes.length, countFields(request, bytes, values));
       json = decodeMessage(request, bytes, nesting);
     } catch (error) {
+      if (error instanceof A2AError) throw error;
       const { message } = error as Error;
       if (message.includes("recursion depth")) throw tooDeep(nesting);
       throw new A2AError("PARSE_ERROR", `Invalid protobuf for ${operation}: ${message}`);

@@ -1,4 +1,4 @@
-import { parseJson } from "../../net/json.js";
+import { type Admit, parseJson } from "../../net/json.js";
 import type { Binding } from "../../protocol/card-types.js";
 import type { Dialect } from "../../protocol/dialects/dialect.js";
 import { A2AError } from "../../protocol/errors.js";
@@ -31,7 +31,7 @@ export abstract class HttpExchange<Target extends JsonRpcTarget | RestTarget> ex
     this.dialect = dialect;
   }
 
-  abstract decode(): Call | Promise<Call>;
+  abstract decode(admit: Admit): Call | Promise<Call>;
   /** The body for a result, or the data of an event, given as JSON. */
   abstract wrap(json: string): string;
   /** The body for an error, or the data of an event that cuts a stream short. */
@@ -63,7 +63,7 @@ export abstract class HttpExchange<Target extends JsonRpcTarget | RestTarget> ex
     this.port.respond(this.statusOf(error), this.wrapError(error));
   }
 
-  protected parse(body: Uint8Array): unknown {
+  protected parse(body: Uint8Array, admit: Admit): unknown {
     const type = this.port.header("content-type");
     // A page on any origin can post a form, or a body without a type, and its browser adds a client certificate.
     if (type === undefined ? this.port.header("origin") : type !== "application/json" && !JSON_TYPE.test(type)) {
@@ -72,7 +72,7 @@ export abstract class HttpExchange<Target extends JsonRpcTarget | RestTarget> ex
     if ((this.port.header("content-encoding") ?? "identity") !== "identity") {
       throw new A2AError("INVALID_REQUEST", "A compressed request is not accepted. Send it without Content-Encoding.");
     }
-    return parseJson(body, this.site.limits.nesting);
+    return parseJson(body, this.site.limits.nesting, admit);
   }
 
   /** A tenant in the path wins over one in the body. */

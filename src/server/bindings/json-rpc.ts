@@ -1,5 +1,6 @@
 // The JSON-RPC binding (specification 9).
 
+import type { Admit } from "../../net/json.js";
 import type { Dialect } from "../../protocol/dialects/dialect.js";
 import { DIALECTS, parseVersion, versionNotSupported } from "../../protocol/dialects/index.js";
 import { unversioned } from "../../protocol/dialects/unversioned.js";
@@ -47,12 +48,11 @@ export class JsonRpcExchange extends HttpExchange<JsonRpcTarget> {
     super(site, port, target, v1);
   }
 
-  decode(): Promise<Call> {
-    return this.port.readBody().then((body) => this.#decode(body));
+  decode(admit: Admit): Promise<Call> {
+    return this.port.readBody().then((body) => this.#decode(this.parse(body, admit)));
   }
 
-  #decode(body: Uint8Array): Call {
-    const request = this.parse(body);
+  #decode(request: unknown): Call {
     if (!isObject(request)) throw invalid(Array.isArray(request) ? "send one call, not a batch" : "expected an object");
     const { jsonrpc, id = null, method, params } = request;
     // A larger number has lost digits by now, and the answer would name another call.

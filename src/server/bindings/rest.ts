@@ -1,5 +1,6 @@
 // The HTTP+JSON binding (specification 11). The path tells the dialect.
 
+import type { Admit } from "../../net/json.js";
 import { parseVersion, versionNotSupported } from "../../protocol/dialects/index.js";
 import { A2AError, invalidParams } from "../../protocol/errors.js";
 import { camelCase, isObject } from "../../protocol/proto-json.js";
@@ -20,11 +21,11 @@ export class RestExchange extends HttpExchange<RestTarget> {
     if (port.method === "GET") port.headers["cache-control"] = "no-store";
   }
 
-  decode(): Call | Promise<Call> {
+  decode(admit: Admit): Call | Promise<Call> {
     const asked = this.askedVersion();
     if (asked && parseVersion(asked) !== this.dialect.version) throw versionNotSupported(asked, [this.dialect]);
     if (this.method !== "POST") return this.#decode(this.#query());
-    return this.port.readBody().then((body) => this.#decode(body.length > 0 ? this.parse(body) : {}));
+    return this.port.readBody().then((body) => this.#decode(body.length > 0 ? this.parse(body, admit) : {}));
   }
 
   #query(): object {
