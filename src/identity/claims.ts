@@ -12,7 +12,7 @@ export interface ClaimRules {
   tenant?: readonly string[] | { fixed: string };
   /** `client_id` and `azp` by default. `act.sub` comes before all of them. */
   client?: readonly string[];
-  /** `scope` and `scp` by default. All count, each a list or a space-separated string. */
+  /** `scope` and `scp` by default. The claim is a list or a space-separated string. */
   scopes?: readonly string[];
   /** A token that lacks one of these is refused. */
   required?: readonly string[];
@@ -46,10 +46,9 @@ export function callerFrom(
     : identifier(claims, rules.client ?? ["client_id", "azp"]);
   if (client instanceof Refusal) return client;
 
-  const scopes = (rules.scopes ?? ["scope", "scp"]).flatMap((name) => {
-    const value = claims[name];
-    return typeof value === "string" ? value.split(" ") : Array.isArray(value) ? value : [];
-  });
+  // Never a union: the rights of a person must not widen a token that was narrowed for one app.
+  const granted = (rules.scopes ?? ["scope", "scp"]).map((name) => claims[name]).find((value) => value !== undefined);
+  const scopes = typeof granted === "string" ? granted.split(" ") : Array.isArray(granted) ? granted : [];
   const name = [claims.preferred_username, claims.email, claims.username].find((value) => typeof value === "string");
   return frozen({
     ...known,

@@ -182,7 +182,7 @@ describe("presets, with tokens shaped as each vendor documents", () => {
   const tid = "aaaabbbb-0000-cccc-1111-dddd2222eeee";
   const origin = (url: string) => new URL(url).origin;
   const person = { sub: "pairwise", oid: "object", tid, scp: "tasks:read", roles: ["admin"] };
-  const fromEntra = { subject: "object", tenant: tid, client: "app", scopes: ["tasks:read", "admin"] };
+  const fromEntra = { subject: "object", tenant: tid, client: "app", scopes: ["tasks:read"] };
   test.each([
     {
       name: "Keycloak",
@@ -209,11 +209,33 @@ describe("presets, with tokens shaped as each vendor documents", () => {
       idToken: { ...person, scp: undefined },
     },
     {
+      name: "Entra, for an application",
+      path: `/${tid}/v2.0`,
+      auth: (url: string) => entra({ authority: origin(url), tenantId: tid, audience }),
+      claims: { ...person, scp: undefined, azp: "app" },
+      caller: { ...fromEntra, scopes: ["admin"] },
+      idToken: { ...person, scp: undefined },
+    },
+    {
+      name: "Auth0, told to read the permissions",
+      path: "/",
+      auth: (url: string) => auth0({ issuer: origin(url), audience, claims: { scopes: ["permissions"] } }),
+      claims: { client_id: "app", scope: "openid", permissions: ["tasks:read"] },
+      caller: { client: "app", scopes: ["tasks:read"] },
+      idToken: { nonce: "n" },
+    },
+    {
       name: "Auth0",
       path: "/",
       auth: (url: string) => auth0({ issuer: origin(url), audience }),
-      claims: { sub: "auth0|1", azp: "app", org_id: "org_1", scope: "openid", permissions: ["tasks:read"] },
-      caller: { subject: "auth0|1", tenant: "org_1", client: "app", scopes: ["openid", "tasks:read"] },
+      claims: {
+        sub: "auth0|1",
+        azp: "app",
+        org_id: "org_1",
+        scope: "tasks:read",
+        permissions: ["tasks:read", "admin"],
+      },
+      caller: { subject: "auth0|1", tenant: "org_1", client: "app", scopes: ["tasks:read"] },
       idToken: { nonce: "n" },
     },
     {

@@ -48,6 +48,7 @@ export function entra(options: EntraOptions): Auth {
     subject: ["oid"],
     tenant: ["tid"],
     client: [client],
+    // Only a person's token has `scp`. Its `roles` are all of the person's, whatever the app was granted.
     scopes: ["scp", "roles"],
     // An ID token can have the same audience and roles, but it names no client.
     required: ["tid", client],
@@ -59,7 +60,8 @@ export function auth0(options: JwtOptions): Auth {
   return preset(`${withoutSlash(options.issuer)}/`, options, {
     tenant: ["org_id"],
     client: ["azp", "client_id"],
-    scopes: ["scope", "permissions"],
+    // `permissions` are all of the person's, whatever the app was granted.
+    scopes: ["scope"],
   });
 }
 
