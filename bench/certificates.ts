@@ -1,7 +1,7 @@
 // Certificates made with the openssl command, for the benchmark and the tests.
 
 import { execFileSync } from "node:child_process";
-import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -22,20 +22,26 @@ export interface CertificateRequest {
   days?: number;
   /** In openssl's words, as in `{ subjectAltName: "IP:127.0.0.1" }`. */
   extensions?: Record<string, string>;
+  /** A new P-256 key by default. */
+  privateKey?: KeyObject;
+  /** How it is signed, in openssl's words, as in `["-sha384"]`. */
+  signing?: string[];
 }
 
 export const AUTHORITY = { basicConstraints: "critical,CA:TRUE", keyUsage: "critical,keyCertSign" };
 export const LOOPBACK = { subjectAltName: "IP:127.0.0.1" };
 
-export function issueCertificate(folder: string, { subject, by, days = 2, extensions }: CertificateRequest): Issued {
+export function issueCertificate(folder: string, request: CertificateRequest): Issued {
+  const { subject, by, days = 2, extensions, signing = [] } = request;
   const [certPath = "", keyPath = ""] = ["crt", "key"].map((kind) => join(folder, `${randomUUID()}.${kind}`));
-  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const privateKey = request.privateKey ?? generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey;
   const key = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
   writeFileSync(keyPath, key);
   const added = Object.entries({ basicConstraints: "CA:FALSE", ...extensions });
   const args = [
     ...["req", "-new", "-x509", "-config", "/dev/null", "-key", keyPath, "-subj", subject, "-days", String(days)],
     ...(by ? ["-CA", by.certPath, "-CAkey", by.keyPath] : []),
+    ...signing,
     ...added.flatMap(([name, value]) => ["-addext", `${name}=${value}`]),
   ];
   const cert = execFileSync("openssl", args, { encoding: "utf8", stdio: "pipe" }) + (by && !by.isRoot ? by.cert : "");

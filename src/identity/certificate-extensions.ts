@@ -1,4 +1,4 @@
-// Node verifies a certificate's signature, but shows few of its extensions. This reads the ones that restrict it.
+// Node verifies a certificate's signature, but shows neither its algorithm nor the extensions that restrict it.
 
 import type { X509Certificate } from "node:crypto";
 
@@ -20,34 +20,58 @@ const EXTENDED_KEY_USAGE = "551d25";
 
 const UNDERSTOOD = [KEY_USAGE, ALT_NAME, BASIC_CONSTRAINTS, EXTENDED_KEY_USAGE];
 
+// The first bits of the key usage.
+const DIGITAL_SIGNATURE = 0x80;
+const KEY_CERT_SIGN = 0x04;
+
+/** How the identifiers of sound signature algorithms begin, as DER in hex. None uses MD5 or SHA-1. */
+const SOUND_SIGNATURES = [
+  /^06092a864886f70d01010[b-e]/, // RSA with SHA-2
+  /^06092a864886f70d01010a30..a0..30..06096086480165030402/, // RSA-PSS with SHA-2 or SHA-3. Its default is SHA-1.
+  /^06082a8648ce3d0403/, // ECDSA with SHA-2
+  /^06032b657[01]/, // Ed25519 and Ed448
+  /^06096086480165030403/, // NIST's later ones, such as ML-DSA
+];
+
 export interface Restrictions {
   /** How many authorities may stand between this certificate and a leaf. */
   maxPathLength: number;
   maySign: boolean;
+  /** It has either mark of an authority. Node's `ca` is true only if the two agree. */
+  mayIssue: boolean;
+  soundlySigned: boolean;
   /** It has name constraints, or a critical extension that we do not enforce (RFC 5280, 4.2). */
   unenforceable: boolean;
 }
 
 export function restrictionsOf(certificate: X509Certificate): Restrictions {
-  const [signed] = inside(certificate.raw);
+  const [signed, algorithm] = inside(certificate.raw);
   const field = elements(signed?.content).find(({ tag }) => tag === EXTENSIONS);
-  const restrictions = { maxPathLength: Infinity, maySign: true, unenforceable: false };
+  const soundlySigned = SOUND_SIGNATURES.some((sound) => sound.test(algorithm?.content.toString("hex") ?? ""));
+  const restrictions = { maxPathLength: Infinity, maySign: true, mayIssue: false, soundlySigned, unenforceable: false };
   for (const extension of inside(field?.content)) {
     const parts = elements(extension.content);
     const id = parts[0]?.content.toString("hex") ?? "";
-    const critical = parts[1]?.tag === BOOLEAN && parts[1].content[0] !== 0;
+    const critical = isTrue(parts[1]);
     const value = parts.at(-1)?.content;
     if (id === NAME_CONSTRAINTS || (critical && !UNDERSTOOD.includes(id))) restrictions.unenforceable = true;
-    // A bit string's first byte counts its unused bits, and digitalSignature is the first bit after it.
-    if (id === KEY_USAGE) restrictions.maySign = (elements(value)[0]?.content[1] ?? 0) >= 0x80;
+    if (id === KEY_USAGE) {
+      // A bit string's first byte counts its unused bits.
+      const usage = elements(value)[0]?.content[1] ?? 0;
+      restrictions.maySign = (usage & DIGITAL_SIGNATURE) !== 0;
+      restrictions.mayIssue ||= (usage & KEY_CERT_SIGN) !== 0;
+    }
     if (id === BASIC_CONSTRAINTS) {
-      restrictions.maxPathLength =
-        inside(value)
-          .find(({ tag }) => tag === INTEGER)
-          ?.content.at(-1) ?? Infinity;
+      const constraints = inside(value);
+      restrictions.mayIssue ||= isTrue(constraints[0]);
+      restrictions.maxPathLength = constraints.find(({ tag }) => tag === INTEGER)?.content.at(-1) ?? Infinity;
     }
   }
   return restrictions;
+}
+
+function isTrue(element: Element | undefined): boolean {
+  return element?.tag === BOOLEAN && element.content[0] !== 0;
 }
 
 /** The members of the sequence that `der` holds. */

@@ -7,6 +7,7 @@ import type { Chain } from "./client-certificates.js";
 import { Refusal } from "./verifier.js";
 
 const MAX_CHAIN = 6;
+const MIN_RSA_BITS = 2048;
 const CLIENT_PURPOSES = ["1.3.6.1.5.5.7.3.2", "2.5.29.37.0"];
 
 export const UNTRUSTED = new Refusal(
@@ -43,8 +44,8 @@ function issued(authority: X509Certificate, certificate: X509Certificate): boole
   return authority.ca && certificate.checkIssued(authority) && certificate.verify(authority.publicKey);
 }
 
-/** `depth` is 0 for the leaf. */
-function faultAt(certificate: X509Certificate, depth: number): Refusal | undefined {
+/** `depth` is 0 for the leaf, and `path` ends in the anchor. */
+function faultAt(certificate: X509Certificate, depth: number, path: Chain): Refusal | undefined {
   const which = depth === 0 ? "The client certificate" : "An authority above the client certificate";
   const unfit = (why: string): Refusal => new Refusal("bad_certificate", `${which} ${why}`);
   const now = Date.now();
@@ -54,9 +55,13 @@ function faultAt(certificate: X509Certificate, depth: number): Refusal | undefin
   const purposes: readonly string[] = certificate.keyUsage ?? CLIENT_PURPOSES;
   if (!purposes.some((purpose) => CLIENT_PURPOSES.includes(purpose))) return unfit("is not for client authentication");
   try {
-    const { maxPathLength, maySign, unenforceable } = restrictionsOf(certificate);
+    const { maxPathLength, maySign, mayIssue, soundlySigned, unenforceable } = restrictionsOf(certificate);
+    // An anchor is trusted for being in the bundle, so its own signature does not matter.
+    if (!soundlySigned && depth < path.length - 1) return unfit("is signed with a weak algorithm, such as SHA-1");
+    const { modulusLength = Infinity } = certificate.publicKey.asymmetricKeyDetails ?? {};
+    if (modulusLength < MIN_RSA_BITS) return unfit(`has a key of fewer than ${MIN_RSA_BITS} bits`);
     if (unenforceable) return unfit("has name constraints or a critical extension, which this agent cannot enforce");
-    if (depth === 0) return certificate.ca || !maySign ? unfit("is an authority's, or may not sign") : undefined;
+    if (depth === 0) return mayIssue || !maySign ? unfit("is an authority's, or may not sign") : undefined;
     return depth - 1 > maxPathLength ? unfit("may not have so many authorities beneath it") : undefined;
   } catch {
     return unfit("is malformed");

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { anyOf, mutualTls, spiffeJwt, spiffeX509 } from "a2a-legate";
 import { SignJWT } from "jose";
 import { describe, expect, test } from "vitest";
-import type { Issued } from "../../bench/certificates.js";
+import { type CertificateRequest, type Issued, issueCertificate } from "../../bench/certificates.js";
 import { parsePem } from "../../src/identity/client-certificates.js";
 import { tempDir } from "../support/temp.js";
 import { authority, open, presented, stopClocks } from "./support.js";
@@ -49,9 +49,41 @@ describe("mutual TLS", () => {
     ["for servers only", () => root.issue("/CN=a", { extendedKeyUsage: "serverAuth" }), "bad_certificate"],
     ["that may not sign", () => root.issue("/CN=a", { keyUsage: "keyAgreement" }), "bad_certificate"],
     ["of an authority", () => root, "bad_certificate"],
+    [
+      "of an authority that may only sign",
+      () => root.issue("/CN=a", { basicConstraints: "CA:TRUE", keyUsage: "digitalSignature" }),
+      "bad_certificate",
+    ],
+    [
+      "that may sign certificates",
+      () => root.issue("/CN=a", { keyUsage: "digitalSignature,keyCertSign" }),
+      "bad_certificate",
+    ],
   ])("a certificate %s", async (_name, make, expected) => {
     const { verdict } = await open(mutualTls({ ca: root.certPath }));
     expect(await verdict({ certificate: make() })).toBe(expected);
+  });
+
+  const rsa = (modulusLength: number) => generateKeyPairSync("rsa", { modulusLength }).privateKey;
+  const old = authority("/CN=Old", { privateKey: rsa(2048), signing: ["-sha1"] });
+  const below = (privateKey: CertificateRequest["privateKey"], signing?: string[]) =>
+    authority("/CN=Intermediate", { by: old, privateKey, signing });
+  const pss = ["-sigopt", "rsa_padding_mode:pss"];
+  test.each<[string, () => Partial<CertificateRequest>, string]>([
+    ["SHA-256, under a root that signed itself with SHA-1,", () => ({}), "accepted"],
+    ["SHA-512", () => ({ signing: ["-sha512"] }), "accepted"],
+    ["PSS with SHA-256", () => ({ signing: pss }), "accepted"],
+    ["Ed25519", () => ({ by: below(generateKeyPairSync("ed25519").privateKey) }), "accepted"],
+    ["MD5", () => ({ signing: ["-md5"] }), "bad_certificate"],
+    ["SHA-1", () => ({ signing: ["-sha1"] }), "bad_certificate"],
+    ["PSS with SHA-1", () => ({ signing: ["-sha1", ...pss] }), "bad_certificate"],
+    ["ECDSA with SHA-1", () => ({ by: below(undefined), signing: ["-sha1"] }), "bad_certificate"],
+    ["SHA-1 on an intermediate", () => ({ by: below(undefined, ["-sha1"]) }), "bad_certificate"],
+    ["a short key", () => ({ privateKey: rsa(1024) }), "bad_certificate"],
+    ["an intermediate's short key", () => ({ by: below(rsa(1024)) }), "bad_certificate"],
+  ])("a path with %s is judged by its strength", async (_name, request, expected) => {
+    const certificate = issueCertificate(tempDir(), { subject: "/CN=a", by: old, ...request() });
+    expect(await (await open(mutualTls({ ca: old.certPath }))).verdict({ certificate })).toBe(expected);
   });
 
   test("a cached certificate ends with the first on its path", async () => {

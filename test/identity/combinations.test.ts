@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createApiKey } from "../../src/identity/api-key-records.js";
 import { startIssuer } from "../support/issuer.js";
+import { freshDatabase, hasPostgres } from "../support/postgres.js";
 import { tempDir } from "../support/temp.js";
 import { AGENT_URL, authority, dpopKey, open, openStore, presented, thumbprintOf } from "./support.js";
 
@@ -109,15 +110,20 @@ describe("bound tokens", async () => {
   const holder = await dpopKey();
   const bound = await issuer.mint({ cnf: holder.cnf });
 
-  test("a proof is good once across replicas, even when it arrives at both at once", async () => {
-    const path = join(tempDir(), "tasks.db");
-    const replicas = [
-      await open(oauth, { store: await openStore(path) }),
-      await open(oauth, { store: await openStore(path) }),
-    ];
-    const headers = await holder.headers(bound);
-    const verdicts = await Promise.all([...replicas, ...replicas].map(({ verdict }) => verdict({ headers })));
-    expect(verdicts.sort()).toEqual(["accepted", "dpop_replayed", "dpop_replayed", "dpop_replayed"]);
+  describe.each([
+    ["SQLite", true, async () => join(tempDir(), "tasks.db")],
+    ["PostgreSQL", hasPostgres("DPoP across replicas"), freshDatabase],
+  ])("on %s", (_name, available, newStore) => {
+    test.runIf(available)("a proof is good once across replicas, even when it arrives at both at once", async () => {
+      const place = await newStore();
+      const replica = async () => open(oauth, { store: await openStore(place) });
+      const replicas = [await replica(), await replica()];
+      for (let round = 0; round < 10; round++) {
+        const headers = await holder.headers(bound);
+        const verdicts = await Promise.all([...replicas, ...replicas].map(({ verdict }) => verdict({ headers })));
+        expect(verdicts.sort()).toEqual(["accepted", "dpop_replayed", "dpop_replayed", "dpop_replayed"]);
+      }
+    });
   });
 
   test("one request spends its proof once, however often its scheme is consulted", async () => {

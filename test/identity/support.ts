@@ -1,11 +1,12 @@
 import { generateKeyPairSync, hash, randomUUID, X509Certificate } from "node:crypto";
-import { type Auth, sqlite } from "a2a-legate";
+import type { Auth } from "a2a-legate";
 import { calculateJwkThumbprint, SignJWT } from "jose";
 import { pino } from "pino";
 import { afterAll, afterEach, vi } from "vitest";
 import { AUTHORITY, type CertificateRequest, type Issued, issueCertificate } from "../../bench/certificates.js";
 import { parsePem } from "../../src/identity/client-certificates.js";
 import type { AuthContext, Presented } from "../../src/identity/contract.js";
+import { storeAt } from "../../src/store/providers.js";
 import { tempDir } from "../support/temp.js";
 
 export const AGENT_URL = "https://agent.example.com/";
@@ -20,7 +21,7 @@ export function capturedLog() {
 }
 
 export async function openStore(path = ":memory:") {
-  const store = await sqlite(path).open({ log: pino({ level: "silent" }) });
+  const store = await storeAt(path).open({ log: pino({ level: "silent" }) });
   stores.push(store);
   return store;
 }

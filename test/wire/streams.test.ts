@@ -1,17 +1,14 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { connect } from "node:net";
-import { join } from "node:path";
 import { jwt, openSite } from "a2a-legate";
 import { fetchHandler } from "a2a-legate/adapters";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { freePort } from "../../bench/server-process.js";
 import { scriptedAgent } from "../../examples/scripted-agent/agent.js";
 import { rawCaller, startAgent, startSkill, userMessage } from "../support/agent.js";
 import { gate } from "../support/gate.js";
 import { startIssuer } from "../support/issuer.js";
+import { startNginx } from "../support/nginx.js";
 import { hasProgram } from "../support/programs.js";
 import { tempDir } from "../support/temp.js";
 import { callerOn, collect, wire } from "./wires.js";
@@ -111,21 +108,7 @@ it.runIf(hasProgram("nginx", "the nginx test"))(
       await opened;
     };
     const { server } = await startSkill({ run }, { issuer, url: "https://localhost/team/" });
-    const folder = tempDir();
-    const port = await freePort();
-    const temps = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
-      (name) => `${name}_temp_path ${folder}/${name};`,
-    );
-    writeFileSync(
-      join(folder, "nginx.conf"),
-      `daemon off; master_process off; pid ${folder}/pid; events {}
-     http { access_log off; ${temps.join(" ")}
-       server { listen 127.0.0.1:${port}; location /team/ { proxy_pass http://127.0.0.1:${server.port}/; } } }`,
-    );
-    const env = { PATH: `${process.env.PATH}:/usr/sbin` };
-    const nginx = spawn("nginx", ["-p", folder, "-e", "stderr", "-c", "nginx.conf"], { env, stdio: "inherit" });
-    onTestFinished(() => void nginx.kill());
-    const url = `http://127.0.0.1:${port}/team/`;
+    const url = `${await startNginx(`location /team/ { proxy_pass http://127.0.0.1:${server.port}/; }`)}/team/`;
     await expect.poll(async () => (await fetch(`${url}.well-known/agent-card.json`)).status).toBe(200);
 
     const stream = await rawCaller(url, token).stream("SendStreamingMessage", { message: userMessage("go") });
