@@ -17,6 +17,9 @@ const METADATA_RANGES = [
   "fd00:42::42/128", // Scaleway
   "fe80::a9fe:a9fe/128", // OpenStack
   "100.100.100.200/32", // Alibaba Cloud
+  "fd00:100::100:200/128", // Alibaba Cloud
+  "100.96.0.96/32", // Volcengine and BytePlus
+  "100.80.80.80/32", // UCloud
   "168.63.129.16/32", // Azure's platform address, which looks public.
 ].map((range) => ipaddr.parseCIDR(range));
 
@@ -25,6 +28,9 @@ const METADATA_NAMES = new Set([
   "metadata.google.internal",
   "metadata.goog",
   "metadata.tencentyun.com",
+  "api.metadata.cloud.ibm.com",
+  "metadata.platformequinix.com",
+  "metadata.packet.net",
   "instance-data",
   "instance-data.ec2.internal",
 ]);

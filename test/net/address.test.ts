@@ -29,6 +29,7 @@ const TABLE = {
 
 const METADATA =
   "169.254.169.254 169.254.170.2 169.254.0.23 100.100.100.200 168.63.129.16 192.0.0.192 fd00:ec2::254 fd00:ec2::23 " +
+  "100.96.0.96 100.80.80.80 fd00:100::100:200 fd00:c1::a9fe:a9fe fd00:a9fe:a9fe::1 fd00:42::42 fe80::a9fe:a9fe%eth0 " +
   "fd20:ce::254 ::ffff:169.254.169.254 ::a9fe:a9fe 64:ff9b::a9fe:a9fe 2002:a9fe:a9fe:: 2001::5601:5601";
 
 describe("classifyAddress", () => {
@@ -106,7 +107,7 @@ describe("AllowList", () => {
 
   test("a metadata name is refused even under a wildcard", () => {
     for (const entries of [["*"], ["*.google.internal"]]) {
-      for (const host of ["metadata.google.internal", "METADATA.google.internal."]) {
+      for (const host of ["metadata.google.internal", "METADATA.google.internal.", "metadata.platformequinix.com"]) {
         expect(new AllowList(entries).refuseUrl(new URL(`https://${host}/`))).toContain("metadata");
       }
     }
