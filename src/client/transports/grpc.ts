@@ -1,12 +1,14 @@
 // The gRPC binding (specification 10).
 
 import type { Client, ClientReadableStream, Metadata, ServiceError } from "@grpc/grpc-js";
-import { A2AError } from "../../protocol/errors.js";
+import { A2AError, hasCode } from "../../protocol/errors.js";
 import { decodeMessage, encodeMessage } from "../../protocol/grpc/codec.js";
+import { countFields } from "../../protocol/grpc/count-fields.js";
 import { type Grpc, loadGrpc, METHODS, type Method } from "../../protocol/grpc/service.js";
 import { DETAILS_TRAILER, fromStatus } from "../../protocol/grpc/status.js";
 import type { OperationName, RequestOf, StreamingOperation, UnaryOperation } from "../../protocol/operations.js";
 import { tooLarge } from "../limits.js";
+import { checkValues, mostValues } from "./answer-values.js";
 import { GrpcStream } from "./grpc-stream.js";
 import {
   type Attempt,
@@ -142,9 +144,14 @@ class GrpcTransport implements Transport {
   }
 
   #decode({ operation, dialect, response }: Method, bytes: Buffer): unknown {
+    const { limits } = this.#options;
     try {
-      return dialect.decodeResult(operation, decodeMessage(response, bytes, this.#options.limits.nesting));
+      const most = mostValues(limits);
+      // A field takes at least two bytes.
+      if (bytes.length > 2 * most) checkValues(countFields(response, bytes, most), limits);
+      return dialect.decodeResult(operation, decodeMessage(response, bytes, limits.nesting));
     } catch (cause) {
+      if (hasCode(cause, "TOO_LARGE")) throw cause;
       throw new A2AError("INVALID_AGENT_RESPONSE", `The agent's answer cannot be read: ${(cause as Error).message}`, {
         cause,
       });

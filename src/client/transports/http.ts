@@ -7,10 +7,11 @@ import {
   retryAfterSeconds,
 } from "../../net/http.js";
 import { parseJson } from "../../net/json.js";
-import { A2AError } from "../../protocol/errors.js";
+import { A2AError, hasCode } from "../../protocol/errors.js";
 import type { OperationName, RequestOf, StreamingOperation, UnaryOperation } from "../../protocol/operations.js";
 import { fromWireError } from "../../protocol/wire-errors.js";
 import { tooLarge } from "../limits.js";
+import { checkValues } from "./answer-values.js";
 import { type Framed, type Framing, jsonRpcFraming, restFraming } from "./framing.js";
 import { OpenReply } from "./open-reply.js";
 import { SseStream } from "./sse-stream.js";
@@ -107,7 +108,7 @@ export class HttpTransport implements Transport {
     const wait = retryAfterSeconds(headers);
     let json: unknown;
     try {
-      json = parseJson(body, this.#options.limits.nesting);
+      json = this.#parse(body);
     } catch {
       // A proxy's error page says no more than its status.
     }
@@ -117,12 +118,18 @@ export class HttpTransport implements Transport {
     });
   }
 
+  #parse(data: string | Buffer): unknown {
+    const { limits } = this.#options;
+    return parseJson(data, limits.nesting, (_, values) => checkValues(values, limits));
+  }
+
   #decode(operation: OperationName, framed: Framed, data: string | Buffer, headers?: ResponseHeaders): unknown {
-    const { dialect, limits } = this.#options;
+    const { dialect } = this.#options;
     let json: unknown;
     try {
-      json = parseJson(data, limits.nesting);
+      json = this.#parse(data);
     } catch (cause) {
+      if (hasCode(cause, "TOO_LARGE")) throw cause;
       const what = headers ? `answer (${mediaType(headers)})` : "event";
       const message = `The agent's ${what} cannot be read. ${(cause as Error).message}`;
       throw new A2AError("INVALID_AGENT_RESPONSE", message, { cause });
