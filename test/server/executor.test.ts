@@ -9,6 +9,13 @@ import { artifactText, startAgent, userMessage } from "../support/agent.js";
 const canceled: string[] = [];
 const cancelTask = async (taskId: string) => void canceled.push(taskId);
 
+/** What the executor was told of the task so far. */
+function after(task: any): string {
+  if (!task) return " at first";
+  const state = task.status.state.toLowerCase().replace("task_state_", "").replace("_", "-");
+  return ` after ${task.history.length}, ${state}: ${task.status.message?.parts[0].text}`;
+}
+
 const current: AgentExecutor = {
   cancelTask,
   async execute({ taskId, contextId, userMessage, task, context }, bus) {
@@ -24,7 +31,7 @@ const current: AgentExecutor = {
     if (text === "wait") return new Promise(() => {});
     if (text === "ask") return bus.publish(status("TASK_STATE_INPUT_REQUIRED"));
     if (text === "give up") return bus.finished();
-    for (const [at, chunk] of [text, ` after ${task?.history.length ?? 0}`].entries()) {
+    for (const [at, chunk] of [text, after(task && (Task.toJSON(task) as any))].entries()) {
       const artifact = { artifactId: "a", parts: [{ text: chunk }] };
       bus.publish(
         AgentEvent.artifactUpdate(TaskArtifactUpdateEvent.fromJSON({ taskId, contextId, artifact, append: at > 0 })),
@@ -53,7 +60,7 @@ const older: OlderExecutor = {
     if (text === "ask") return status("input-required");
     if (text === "give up") return bus.finished();
     setImmediate(() => {
-      for (const [at, chunk] of [text, ` after ${task?.history?.length ?? 0}`].entries()) {
+      for (const [at, chunk] of [text, after(task)].entries()) {
         const artifact = { artifactId: "a", parts: [{ kind: "text" as const, text: chunk }] };
         bus.publish({ kind: "artifact-update", taskId, contextId, artifact, append: at > 0 });
       }
@@ -71,9 +78,12 @@ describe.each([
     if (installed) vi.doMock("@a2a-js/sdk/server", () => import(installed));
     const { alice } = await startAgent({ skills: { main: fromExecutor(executor) } });
     const done = await alice.send("hello");
-    expect([artifactText(done), done.status.message.parts]).toEqual(["hello after 0", [{ text: "for alice" }]]);
+    expect([artifactText(done), done.status.message.parts]).toEqual(["hello at first", [{ text: "for alice" }]]);
     const asked = await alice.send("ask");
-    expect(artifactText(await alice.send("blue", { taskId: asked.id }))).toBe("blue after 3");
+    expect((await alice.send("give up", { taskId: asked.id })).status.state).toBe("TASK_STATE_INPUT_REQUIRED");
+    expect(artifactText(await alice.send("blue", { taskId: asked.id }))).toBe(
+      "blue after 5, input-required: for alice",
+    );
     expect((await alice.call("SendMessage", { message: userMessage("reply") })).message.parts).toEqual([
       { text: "for alice" },
     ]);

@@ -3,8 +3,8 @@ import { Outcome } from "../../engine/outcome.js";
 import type { Skill } from "../../engine/skill.js";
 import type { TaskContext } from "../../engine/task-context.js";
 import { hasCode } from "../../protocol/errors.js";
-import { isSettled } from "../../protocol/states.js";
-import type { Metadata, StreamResponse, Task, TaskStatus } from "../../protocol/types.js";
+import { isPaused, isSettled } from "../../protocol/states.js";
+import type { Metadata, StreamResponse, Task, TaskState, TaskStatus } from "../../protocol/types.js";
 import { loadSdk, type Sdk } from "./sdk.js";
 
 /** An AgentExecutor of `@a2a-js/sdk` 0.2, 0.3 or 1.x. */
@@ -26,14 +26,25 @@ export function fromExecutor(
     ...settings,
     async run(task) {
       sdk ??= loadSdk();
-      return execute(await sdk, executor, task);
+      const outcome = await execute(await sdk, executor, task);
+      if (isPaused(outcome.state))
+        task.state = { state: outcome.state, asked: Boolean(outcome.content?.parts?.length) };
+      return outcome;
     },
   };
 }
 
+/** The SDK gives an executor the task in the status that it paused in, and executors branch on that. */
+async function asPaused(task: TaskContext): Promise<Task> {
+  const now = await task.snapshot();
+  const { state = now.status.state, asked } = task.state as { state?: TaskState; asked?: boolean };
+  // The history ends with the question, if there was one, and then its answer.
+  return { ...now, status: { ...now.status, state, message: asked ? now.history?.at(-2) : undefined } };
+}
+
 async function execute(sdk: Sdk, executor: Executor, task: TaskContext): Promise<Outcome> {
   const { id: taskId, contextId, message, metadata, caller } = task;
-  const earlier = task.turn > 1 ? await task.snapshot() : undefined;
+  const earlier = task.turn > 1 ? await asPaused(task) : undefined;
   const context = sdk.newContext({
     request: { message, metadata, configuration: { acceptedOutputModes: task.acceptedOutputModes?.slice() } },
     taskId,
@@ -52,18 +63,32 @@ async function execute(sdk: Sdk, executor: Executor, task: TaskContext): Promise
 
   return new Promise((resolve, reject) => {
     let outcome: Outcome | undefined;
-    const unfinished = (): void => reject(new Error("The executor finished without ending or pausing its task"));
-    bus.on("finished", unfinished);
-    bus.on("event", (event) => {
+    /** Stands only if the executor finishes with no later status. */
+    let stillPaused: Outcome | undefined;
+    const finished = (): void =>
+      stillPaused
+        ? resolve(stillPaused)
+        : reject(new Error("The executor finished without ending or pausing its task"));
+    bus.on("finished", finished);
+    bus.on("event", (published) => {
+      if (outcome) return;
       try {
-        outcome ??= apply(task, sdk.readEvent(event), earlier);
+        const event = sdk.readEvent(published);
+        const ending = apply(task, event, earlier);
+        const repeats = "task" in event && isSameStatus(event.task.status, earlier?.status);
+        if (!("artifactUpdate" in event)) stillPaused = repeats ? ending : undefined;
+        outcome = repeats ? undefined : ending;
         if (outcome) resolve(outcome);
       } catch (error) {
         reject(error);
       }
     });
-    executor.execute(context as never, bus as never).then(() => sdk.endsOnReturn && unfinished(), reject);
+    executor.execute(context as never, bus as never).then(() => sdk.endsOnReturn && finished(), reject);
   });
+}
+
+function isSameStatus({ state, message }: TaskStatus, other: TaskStatus | undefined): boolean {
+  return state === other?.state && message?.messageId === other.message?.messageId;
 }
 
 /** Gives an outcome if the event ends the turn. */
