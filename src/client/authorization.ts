@@ -2,7 +2,11 @@ import type { JWK } from "jose";
 import { encryptCredential } from "../delegation/credential-envelope.js";
 import { getText, issuerUrl } from "../identity/issuer-metadata.js";
 import { JWKS_PATH } from "../identity/signing-keys.js";
-import { type AuthorizationRequest, authorizationRequestOf } from "../protocol/authorization.js";
+import {
+  type AuthorizationRequest,
+  authorizationRequestOf,
+  type CredentialRequest,
+} from "../protocol/authorization.js";
 import { A2AError } from "../protocol/errors.js";
 import type { Task } from "../protocol/types.js";
 import type { Peer } from "./peer.js";
@@ -17,12 +21,11 @@ export interface Authorization {
   decline?: boolean;
 }
 
+const WANTED = { approval: "a grant", credential: "a credential", token: "a fresh token, and nothing else" };
+
 /** Answers the request of a task in AUTH_REQUIRED. With no content, it renews the caller's token. */
-export async function authorize(
-  peer: Peer,
-  task: Task,
-  { grant, credential, askedBy, decline }: Authorization = {},
-): Promise<Task> {
+export async function authorize(peer: Peer, task: Task, authorization: Authorization = {}): Promise<Task> {
+  const { grant, credential, askedBy, decline } = authorization;
   const request = authorizationRequestOf(task);
   if (!request) {
     throw new A2AError(
@@ -30,28 +33,40 @@ export async function authorize(
       `Task ${task.id} has no request that can be answered this way. Follow its status message`,
     );
   }
+  const answering = { id: task.id, requestId: request.id };
+  if (decline) return peer.call("AuthorizeTask", { ...answering, decline });
+  if (!fits(request, authorization)) {
+    throw new A2AError("INVALID_PARAMS", `The task asks for ${WANTED[request.type]}, so this answer was not sent`);
+  }
   const encryptedCredential =
-    credential === undefined ? undefined : await encryptFor(peer, request, credential, askedBy);
-  return peer.call("AuthorizeTask", { id: task.id, requestId: request.id, grant, encryptedCredential, decline });
+    request.type === "credential" ? await encryptFor(peer, request, credential as string, askedBy) : undefined;
+  return peer.call("AuthorizeTask", { ...answering, grant, encryptedCredential });
+}
+
+/** No secret is sent that was not asked for. */
+function fits({ type }: AuthorizationRequest, { grant, credential }: Authorization): boolean {
+  return Boolean(grant) === (type === "approval") && Boolean(credential) === (type === "credential");
 }
 
 async function encryptFor(
   peer: Peer,
-  request: AuthorizationRequest,
+  request: CredentialRequest,
   credential: string,
   askedBy?: string,
 ): Promise<string> {
-  if (request.type !== "credential") throw new A2AError("INVALID_PARAMS", "The task does not ask for a credential");
   const asker = withSlash(request.agent);
-  if (askedBy === undefined && [peer.url, peer.endpoint.url].map(withSlash).includes(asker)) {
-    return encryptCredential(credential, request);
-  }
+  if (askedBy === undefined && namesOf(peer).includes(asker)) return encryptCredential(credential, request);
   if (askedBy === undefined || withSlash(askedBy) !== asker) {
     const message = `The credential would go to ${JSON.stringify(request.agent)}. If you mean that, name it as askedBy (--asked-by)`;
     throw new A2AError("UNTRUSTED_PEER", message);
   }
   const { keys } = JSON.parse(await getText(issuerUrl(asker + JWKS_PATH, "askedBy"))) as { keys?: JWK[] };
   return encryptCredential(credential, request, keys ?? []);
+}
+
+/** An agent that shares its endpoint is known by its tenant's URL. */
+function namesOf({ url, endpoint }: Peer): string[] {
+  return [url, endpoint.url, withSlash(endpoint.url) + (endpoint.tenant ?? "")].map(withSlash);
 }
 
 function withSlash(url: string): string {

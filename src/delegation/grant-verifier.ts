@@ -10,7 +10,9 @@ import { LOCAL_ISSUER } from "../identity/schemes/local-issuer.js";
 import { JWKS_PATH } from "../identity/signing-keys.js";
 import { Refusal } from "../identity/verifier.js";
 import { A2AError } from "../protocol/errors.js";
+import { type Approver, isOwnRequest } from "./approver.js";
 import {
+  actorsOf,
   GRANT_TYPE,
   type GrantClaims,
   grantClaimsSchema,
@@ -87,17 +89,17 @@ export class GrantVerifier {
     const presenters = [presenterOf(caller), caller.client];
     if (!presenters.includes(claims.act.sub)) throw grantRefused("it is made out to another caller");
     if (claims.tenant && claims.tenant !== caller.tenant) throw grantRefused("it is for another tenant");
-    this.checkApprover(claims.sub, [caller.subject, ...chain.map(({ act }) => act.sub)]);
+    const unfit = this.unfitness({ subject: claims.sub }, caller, actorsOf(claims.act));
+    if (unfit) throw grantRefused(unfit);
     return { token, claims, root: { iss, jti, exp } };
   }
 
-  /** `requesters` are the names of those who ask for the action. */
-  checkApprover(approver: string, requesters: readonly unknown[]): void {
+  /** Why this person's approval of what `caller` asks for does not count, or undefined if it does. */
+  unfitness(approver: Approver, caller: Caller, presenters: readonly string[] = []): string | undefined {
     const { approvers, dangerouslyAllowSelfApproval } = this.#rules;
-    if (approvers && !approvers.includes(approver)) throw grantRefused("its approver does not count here");
-    if (!dangerouslyAllowSelfApproval && requesters.includes(approver)) {
-      throw grantRefused("nobody may approve their own request");
-    }
+    if (approvers && !approvers.includes(approver.subject)) return "its approver does not count here";
+    const isOwn = !dangerouslyAllowSelfApproval && isOwnRequest(approver, caller, presenters);
+    return isOwn ? "nobody may approve their own request" : undefined;
   }
 
   /** The grant first, then each one above it. */

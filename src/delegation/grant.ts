@@ -99,9 +99,14 @@ export function shortfall({ claims, root }: VerifiedGrant, need: GrantNeed, task
   if (!permits(claims, need.action, need.object)) return "it is for another action or object";
   if (claims.args_sha256 && claims.args_sha256 !== digestOf(need.arguments ?? null)) return "it is for other arguments";
   if (claims.task_id && claims.task_id !== taskId) return "it is for another task";
-  if (need.issuers && !need.issuers.includes(root.iss)) return "its issuer does not count for this action";
-  if (need.approvers && !need.approvers.includes(claims.sub)) return "its approver does not count for this action";
-  return undefined;
+  return exclusion(need, root.iss, claims.sub);
+}
+
+/** Why a need does not take this issuer's or this approver's word, or undefined if it does. */
+export function exclusion({ issuers, approvers }: GrantNeed, issuer: string, approver?: string): string | undefined {
+  if (issuers && !issuers.includes(issuer)) return "its issuer does not count for this action";
+  const isOut = approvers && approver !== undefined && !approvers.includes(approver);
+  return isOut ? "its approver does not count for this action" : undefined;
 }
 
 /** What `child` allows that `parent` does not, or undefined if it only narrows. */

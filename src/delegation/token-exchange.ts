@@ -107,7 +107,7 @@ function atIssuer(
   const client = new OAuthClient(options, owner);
   return new Exchange(options.clientId, true, async (subject) => {
     const token = subject.token();
-    const { iss = options.issuer } = subject.caller.claims;
+    const { iss = subject.caller.issuer } = subject.caller.claims;
     // Another issuer's token is of no use to this one, which must not get to see it.
     if (!token || iss !== options.issuer) throw cannotExchange(`has no access token from ${options.issuer}`);
     const answer = await client.token(grantType, await parameters(token));

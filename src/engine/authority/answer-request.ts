@@ -1,11 +1,11 @@
 // The answering half of in-task authorization. An answer is checked here, stored, and then the turn runs again.
 
+import type { Approver } from "../../delegation/approver.js";
 import { decryptCredential } from "../../delegation/credential-envelope.js";
-import { type GrantNeed, grantClaimsSchema, type VerifiedGrant } from "../../delegation/grant.js";
+import { exclusion, type GrantNeed, grantClaimsSchema, type VerifiedGrant } from "../../delegation/grant.js";
 import { type GrantVerifier, grantRefused } from "../../delegation/grant-verifier.js";
 import { issueGrant } from "../../delegation/issue-grant.js";
 import { spendGrant } from "../../delegation/spend-grant.js";
-import type { Caller } from "../../identity/contract.js";
 import { unverifiedClaims } from "../../identity/jwt-check.js";
 import type { AuthorizationAnswer, AuthorizationRequest } from "../../protocol/authorization.js";
 import { A2AError, invalidParams } from "../../protocol/errors.js";
@@ -42,14 +42,15 @@ export async function findWaiting(
     : undefined;
 }
 
-/** For a page. The request's id gives no right to answer it. */
+/** For a page: a request of this agent's own, until it expires. Its id gives no right to answer it. */
 export async function findByRequest(runtime: Runtime, requestId: string): Promise<Waiting | undefined> {
   const json = /^[\w-]{32}$/.test(requestId) ? await runtime.store.entries.get(REQUEST_SPACE, requestId) : undefined;
   if (json === undefined) return undefined;
   const { owner, id } = JSON.parse(json) as { owner: Owner; id: string };
-  return owner.agent === runtime.agent
-    ? findWaiting(runtime, owner, await runtime.store.tasks.find(owner, id), requestId)
-    : undefined;
+  if (owner.agent !== runtime.agent) return undefined;
+  const waiting = await findWaiting(runtime, owner, await runtime.store.tasks.find(owner, id), requestId);
+  // A child's request is the child's claim, whatever id it bears.
+  return waiting?.child ? undefined : waiting;
 }
 
 export function notWaiting(): A2AError {
@@ -111,19 +112,12 @@ export async function answerRequest(
   if (!(await engine.intake.resume(owner, row, renewed ?? waiting.input, { records, audit }))) throw notWaiting();
 }
 
-/** A person who logged in. `aliases` are their other names, such as an email address, by which self-approval shows. */
-export interface Approver {
-  subject: string;
-  aliases: readonly string[];
-}
-
-/** Throws PERMISSION_DENIED unless this person's word counts for the request. */
-export function checkApprover(runtime: Runtime, { input, need }: Waiting, { subject, aliases }: Approver): void {
-  const requesters = namesOf(input.caller);
-  const isRequester = [subject, ...aliases].some((name) => requesters.includes(name.toLowerCase()));
-  verifierOf(runtime).checkApprover(subject, isRequester ? [subject] : []);
-  if (need?.approvers && !need.approvers.includes(subject))
-    throw grantRefused("its approver does not count for this action");
+/** Throws PERMISSION_DENIED unless this person's word, given on the page, counts for the request. */
+export function checkApprover(runtime: Runtime, { input, need }: Waiting, approver: Approver): void {
+  const reason =
+    verifierOf(runtime).unfitness(approver, input.caller) ??
+    exclusion(need as GrantNeed, runtime.authority.url, approver.subject);
+  if (reason) throw new A2AError("PERMISSION_DENIED", `Your approval would be refused: ${reason}.`);
 }
 
 /** Issues a grant in the name of a person who approved on the page, for this task and these arguments alone. */
@@ -191,9 +185,4 @@ async function credentialIn(
 function verifierOf({ authority }: Runtime): GrantVerifier {
   if (authority.grants) return authority.grants;
   throw grantRefused("this agent no longer takes grants");
-}
-
-function namesOf({ subject, client, claims }: Caller): string[] {
-  const names = [subject, client, claims.sub, claims.oid, claims.email, claims.preferred_username, claims.upn];
-  return names.flatMap((name) => (typeof name === "string" ? name.toLowerCase() : []));
 }

@@ -2,7 +2,7 @@
 
 import { randomBytes } from "node:crypto";
 import { offerKey } from "../../delegation/credential-envelope.js";
-import { type Grant, type GrantNeed, presenterOf, type VerifiedGrant } from "../../delegation/grant.js";
+import { exclusion, type Grant, type GrantNeed, presenterOf, type VerifiedGrant } from "../../delegation/grant.js";
 import { spendGrant } from "../../delegation/spend-grant.js";
 import { AUTHORIZATION_EXTENSION, type AuthorizationRequest } from "../../protocol/authorization.js";
 import { digestOf } from "../../protocol/digest.js";
@@ -146,7 +146,8 @@ export class Requests {
     const { runtime, owner, row } = this.#turn;
     const { request } = pending;
     const expiresAt = Date.parse(request.expiresAt);
-    request.url = runtime.authority.pageFor?.(request);
+    const isPageExcluded = pending.need && exclusion(pending.need, runtime.authority.url);
+    request.url = isPageExcluded ? undefined : runtime.authority.pageFor?.(request);
     await Promise.all([
       runtime.store.entries.put(REQUEST_SPACE, request.id, JSON.stringify({ owner, id: row.id }), { expiresAt }),
       runtime.jobs.schedule({ type: "expire", owner, id: row.id, requestId: request.id }, expiresAt),

@@ -80,7 +80,8 @@ function askingCheck(
       const expiresAt = typeof answer.exp === "number" ? answer.exp * 1000 + CLOCK_TOLERANCE_MS : undefined;
       const live = (): boolean => Date.now() < (expiresAt ?? Infinity);
       const refusal = faultIn(answer, options) ?? (live() ? undefined : EXPIRED);
-      const caller = refusal ?? callerFrom(answer, rules, { issuer, schemes: [name], expiresAt });
+      const caller =
+        refusal ?? callerFrom({ ...answer, iss: options.issuer }, rules, { issuer, schemes: [name], expiresAt });
       return caller instanceof Refusal ? caller : { caller, holds: () => performance.now() < until && live() };
     },
   };
