@@ -65,7 +65,7 @@ async function dataValue(source: string): Promise<unknown> {
   }
 }
 
-async function readInput(source: string): Promise<Buffer> {
+export async function readInput(source: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of source === STDIN ? process.stdin : createReadStream(source)) {

@@ -1,15 +1,18 @@
 import { createInterface } from "node:readline";
 import type { Run } from "../client/run.js";
 import { notCompleted, type RunResult } from "../client/run-result.js";
+import { authorizationRequestOf } from "../protocol/authorization.js";
 import { textOf } from "../protocol/parts.js";
 import { isPaused, stateName } from "../protocol/states.js";
 import { safeLine, shellWord } from "../protocol/terminal-text.js";
 import type { Part, SendMessageResponse, Task, TaskStatus } from "../protocol/types.js";
 import { clearProgress, type Format, note, printJson, showProgress } from "./output.js";
+import { answerCommands, describeAuthorization } from "./request-view.js";
 import { saveFiles, showDataAndFiles, TextView } from "./result-view.js";
 
 export interface ViewFlags {
   agent: string;
+  tenant?: string;
   output: Format;
   stream?: boolean;
   saveFileparts?: string;
@@ -105,9 +108,14 @@ function describeRequest(parts: readonly Part[]): string {
 }
 
 function wayOn({ id, status }: Task, flags: ViewFlags): string {
-  return status.state === "TASK_STATE_INPUT_REQUIRED"
-    ? `To answer:\n  legate send -a ${shellWord(flags.agent)} --task-id=${shellWord(id)} ANSWER`
-    : `To wait while it gets what it needs:\n  ${taskCommand("subscribe --until-end", id, flags)}`;
+  if (status.state === "TASK_STATE_INPUT_REQUIRED") {
+    return `To answer:\n  legate send -a ${shellWord(flags.agent)} --task-id=${shellWord(id)} ANSWER`;
+  }
+  const wait = `To wait while it gets what it needs:\n  ${taskCommand("subscribe --until-end", id, flags)}`;
+  const request = authorizationRequestOf({ status });
+  return request
+    ? [describeAuthorization(request), answerCommands(request, { ...flags, taskId: id }), wait].join("\n")
+    : wait;
 }
 
 export function taskCommand(command: string, id: string, { agent }: ViewFlags): string {

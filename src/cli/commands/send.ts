@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Run } from "../../client/run.js";
 import { notCompleted } from "../../client/run-result.js";
+import { GRANT_HEADER } from "../../protocol/authorization.js";
 import { isObject } from "../../protocol/proto-json.js";
 import { isTerminal } from "../../protocol/states.js";
 import { safeLine } from "../../protocol/terminal-text.js";
@@ -18,6 +19,7 @@ interface SendFlags extends AgentFlags, PartFlags, ViewFlags {
   contextId?: string;
   messageId?: string;
   skill?: string;
+  grant?: string[];
   metadata?: Metadata;
 }
 
@@ -30,6 +32,7 @@ export function register(program: Command): void {
     .option("--context-id <id>", "continue this conversation")
     .option("--message-id <id>", "in place of a random one, so that sending again runs nothing twice")
     .option("--skill <id>", "one of the skills in the agent's card")
+    .option("--grant <grant>", "present a signed approval, such as one from `legate grant` (repeatable)", addGrant)
     .option("--file-part <path|url>", "add a file (repeatable)", repeated)
     .option("--media-type <type>", "of the files, in place of the one that their names imply")
     .option("--data-part <json|path>", "add data (repeatable)", repeated)
@@ -38,9 +41,10 @@ export function register(program: Command): void {
     .addOption(outputOption())
     .action(async (words: string[], flags: SendFlags) => {
       const parts = await messageParts(words, flags);
-      const { taskId, contextId, messageId, skill, metadata } = flags;
+      const { taskId, contextId, messageId, skill, metadata, grant } = flags;
+      const headers = grant && { [GRANT_HEADER]: grant.join(", ") };
       await withPeer(flags, (peer) => {
-        const run = peer.send(parts, { taskId, contextId, messageId, skill, metadata });
+        const run = peer.send(parts, { taskId, contextId, messageId, skill, metadata, headers });
         return flags.async ? showStart(run, flags) : showRun(run, flags);
       });
     });
@@ -54,6 +58,11 @@ async function showStart(run: Run, flags: SendFlags): Promise<void> {
   if (!task) return;
   if (isTerminal(result.state) && result.state !== "TASK_STATE_COMPLETED") throw notCompleted(task);
   note(`${describeTask(task)} To follow it:\n  ${taskCommand("subscribe", task.id, flags)}`);
+}
+
+function addGrant(value: string, earlier?: string[]): string[] {
+  if (/^[\w-]+\.[\w-]+\.[\w-]+$/.test(value.trim())) return repeated(value.trim(), earlier);
+  throw new InvalidArgumentError("It must be the grant itself: three parts with dots between them.");
 }
 
 function jsonObject(value: string): Metadata {
