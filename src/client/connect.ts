@@ -5,20 +5,27 @@ import { A2AError } from "../protocol/errors.js";
 import { INTEGRITY_EXTENSION } from "../protocol/integrity.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { isObject } from "../protocol/proto-json.js";
+import { CardWatch, type SkillVeto, WatchedLink } from "./card-watch.js";
 import { choosePresenter } from "./credentials/choose.js";
+import { logAlert } from "./discovery/card-alerts.js";
 import { withCardCredential } from "./discovery/card-credential.js";
 import { type DiscoverOptions, type Discovery, discover } from "./discovery/discover.js";
 import { fetchJson } from "./discovery/fetch-json.js";
 import { DEFAULT_CLIENT_LIMITS } from "./limits.js";
-import { declares, Link } from "./link.js";
+import { declares } from "./link.js";
 import type { ConnectOptions } from "./options.js";
 import { Peer } from "./peer.js";
 import { PeerKeys } from "./peer-keys.js";
 import { openRoutes } from "./route.js";
 
 /** Finds and checks an agent's card, and picks the way to call it. */
-export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Peer> {
+export function connect(url: string | URL, options: ConnectOptions = {}): Promise<Peer> {
+  return openPeer(url, options);
+}
+
+export async function openPeer(url: string | URL, given: ConnectOptions, veto?: SkillVeto): Promise<Peer> {
   noteClientUse();
+  const options = { ...given, alert: given.alert ?? logAlert };
   const limits = resolveLimits(DEFAULT_CLIENT_LIMITS, options.limits);
   const finding = withCardCredential(url, options);
   const { tls } = finding;
@@ -36,8 +43,9 @@ export async function connect(url: string | URL, options: ConnectOptions = {}): 
   const own = tls && !options.dispatcher ? new (await loadUndici()).Agent({ connect: tls }) : undefined;
   const dispatcher = options.dispatcher ?? own ?? (await defaultDispatcher());
   const routes = await openRoutes(preferred, { limits, tls, dispatcher });
-  const link = new Link({ url: agentUrl, card, routes, presenter, keys, limits, options });
-  return new Peer(link, found.unapprovedSkills, async () => {
+  const watch = new CardWatch(found, () => discover(url, again), limits.cardMs, veto);
+  const link = new WatchedLink({ url: agentUrl, card, routes, presenter, keys, limits, options }, watch);
+  return new Peer(link, async () => {
     routes.close();
     await own?.destroy();
   });

@@ -24,6 +24,8 @@ export const DEFAULT_CLIENT_LIMITS = {
   reconnectMs: 30_000,
   /** The longest pause between two polls. */
   pollMs: 2_000,
+  /** How long the checks of a card hold. The next request after that has the card read and checked again. */
+  cardMs: 5 * 60_000,
 };
 
 export type ClientLimits = Readonly<typeof DEFAULT_CLIENT_LIMITS>;

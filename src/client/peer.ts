@@ -1,14 +1,13 @@
 import { readCard } from "../protocol/card/index.js";
 import type { AgentCard } from "../protocol/card-types.js";
-import { A2AError, badConfiguration } from "../protocol/errors.js";
-import { SKILL_EXTENSION } from "../protocol/extensions.js";
+import { badConfiguration } from "../protocol/errors.js";
 import type { RequestOf, ResultOf, UnaryOperation } from "../protocol/operations.js";
 import type { Content } from "../protocol/parts.js";
 import type { ListTasksRequest, ListTasksResponse, SendMessageRequest, Task } from "../protocol/types.js";
+import { WatchedLink } from "./card-watch.js";
 import { alertIfViolation } from "./completion.js";
 import { choosePresenter } from "./credentials/choose.js";
 import type { Endpoint } from "./discovery/discover.js";
-import { Link } from "./link.js";
 import type { CallOptions, ConnectOptions, FollowOptions, SendOptions } from "./options.js";
 import { Run } from "./run.js";
 import { sendRequest } from "./send-request.js";
@@ -17,19 +16,17 @@ import { sendRequest } from "./send-request.js";
 export class Peer {
   /** The agent, as the operator named it. */
   readonly url: string;
-  /** Its prose is the peer's: keep it from a model unless it is spotlighted. */
+  /** As it was on connecting. Its prose is the peer's: keep it from a model unless it is spotlighted. */
   readonly card: AgentCard;
   /** Frees the connections that are this peer's own. */
   readonly close: () => Promise<void>;
-  readonly #link: Link;
-  readonly #unapprovedSkills: readonly string[];
+  readonly #link: WatchedLink;
 
-  constructor(link: Link, unapprovedSkills: readonly string[], close: () => Promise<void>) {
+  constructor(link: WatchedLink, close: () => Promise<void>) {
     this.url = link.parts.url;
     this.card = link.parts.card;
     this.close = close;
     this.#link = link;
-    this.#unapprovedSkills = unapprovedSkills;
   }
 
   /** Where calls go, and in which binding and version. */
@@ -45,13 +42,13 @@ export class Peer {
 
   /** The same agent, called with other settings. It shares this peer's connections, and needs no closing. */
   with(changes: Pick<ConnectOptions, "auth" | "headers" | "extensions" | "alert" | "audit">): Peer {
-    const { parts } = this.#link;
+    const { parts, watch } = this.#link;
     const presenter = "auth" in changes ? choosePresenter(changes.auth, this.url, this.card) : parts.presenter;
     if (presenter.certificate && presenter.certificate.cert !== parts.presenter.certificate?.cert) {
       throw badConfiguration("A client certificate belongs to a connection. Give it to connect(), not to with().");
     }
-    const link = new Link({ ...parts, presenter, options: { ...parts.options, ...changes } });
-    return new Peer(link, this.#unapprovedSkills, async () => {});
+    const link = new WatchedLink({ ...parts, presenter, options: { ...parts.options, ...changes } }, watch);
+    return new Peer(link, async () => {});
   }
 
   send(content: Content, options: SendOptions = {}): Run {
@@ -60,12 +57,6 @@ export class Peer {
 
   /** As `send`, for a request that is already whole. */
   forward(request: SendMessageRequest, options: FollowOptions = {}): Run {
-    const named = [request.message.metadata?.[SKILL_EXTENSION], request.metadata?.[SKILL_EXTENSION]];
-    const unapproved = this.#unapprovedSkills.find((skill) => named.includes(skill));
-    if (unapproved !== undefined) {
-      const message = `The skill ${JSON.stringify(unapproved)} is new since the card of ${this.url} was pinned`;
-      throw new A2AError("UNTRUSTED_PEER", `${message}. Review it with \`legate card diff\`, then pin the card again`);
-    }
     return new Run(this.#link, request, options);
   }
 

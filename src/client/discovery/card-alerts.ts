@@ -31,7 +31,7 @@ export type DriftDetails = {
 const MAX_CHANGES_BYTES = 12_000;
 const MAX_LISTED = 10;
 
-const logAlert: AlertSink = ({ message, ...fields }) => {
+export const logAlert: AlertSink = ({ message, ...fields }) => {
   void import("../../audit/log.js").then(({ defaultLog }) => defaultLog().warn({ alert: fields }, message));
 };
 
