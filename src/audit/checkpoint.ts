@@ -51,7 +51,13 @@ export class Checkpointer {
     if (state === this.#last) return;
     const checkpoint = await signCheckpoint(heads, await this.key());
     if (this.deliver) await this.deliver(checkpoint);
-    else this.log.info({ checkpoint, writers: heads.length }, "Audit checkpoint");
+    else this.#write({ checkpoint, writers: heads.length });
     this.#last = state;
+  }
+
+  /** A checkpoint is evidence, so a log that is only turned down still gets it. */
+  #write(fields: object): void {
+    const { log } = this;
+    (log.level === "silent" ? log : log.child({}, { level: "info" })).info(fields, "Audit checkpoint");
   }
 }

@@ -61,18 +61,20 @@ export class ProbeDetector {
     }
   }
 
-  #foreign(taskId: string, owner: Owner, { caller, audit }: Miss): void {
+  #foreign(taskId: string, owner: Owner, { caller, audit, owner: asking }: Miss): void {
     const { method, callee: agent } = audit;
     const { issuer, tenant, name } = describeOwner(owner);
-    const sameTenant = issuer === caller.issuer && tenant === caller.tenant;
-    if (!sameTenant) this.#probed({ caller, audit }, "tenants", tenant ?? issuer);
+    if (issuer !== caller.issuer || tenant !== caller.tenant)
+      this.#probed({ caller, audit }, "tenants", tenant ?? issuer);
+    // Where credentials name no tenant, each subject is one, whichever client it uses.
+    else if (tenant !== undefined || name === describeOwner(asking).name) return;
     const whose = tenant === undefined ? name : `${name} of ${tenant}`;
     this.alert({
       type: "cross_tenant_read",
       subject: subjectOf(caller),
       message: `${subjectOf(caller)} sent ${method} for a task that belongs to ${whose}, and was told it does not exist.`,
       action: "Task ids cannot be guessed. Find out how this one leaked, and revoke the caller if it was no mistake.",
-      details: { agent, method, task_id: taskId, caller: audit.caller, owner: name, same_tenant: sameTenant },
+      details: { agent, method, task_id: taskId, caller: audit.caller, owner: name },
     });
   }
 

@@ -126,10 +126,24 @@ describe("alerts about callers", () => {
       answers.push((await (await mallory.post(method, params(asked))).text()).replaceAll(asked, "ID"));
     }
     expect(answers[1]).toBe(answers[0]);
-    const details = { method, task_id: id, caller: "mallory", owner: "alice", same_tenant: false };
+    const details = { method, task_id: id, caller: "mallory", owner: "alice" };
     expect(await agent.raised("cross_tenant_read")).toMatchObject({ subject: "mallory of globex", details });
     await agent.close();
     expect(await alertsIn(agent.provider)).toMatchObject([{ count: 1 }]);
+  });
+
+  it.each([
+    [{ sub: "alice", tenant: "acme" }, { sub: "carol", tenant: "acme" }, 0],
+    [{ sub: "alice", client_id: "web" }, { sub: "alice", client_id: "phone" }, 0],
+    [{ sub: "alice" }, { sub: "carol" }, 1],
+    [{ sub: "alice", tenant: "acme" }, { sub: "alice" }, 1],
+    [{ sub: "alice", tenant: "acme" }, { sub: "alice", tenant: "globex" }, 1],
+  ])("cross_tenant_read only across tenants: the task of %j, read by %j", async (owner, reader, count) => {
+    const agent = await startWatched();
+    const { id } = await (await agent.as(owner)).send("hello");
+    await expect((await agent.as(reader)).get(id)).rejects.toMatchObject({ code: -32001 });
+    await agent.close();
+    expect(agent.alerts.map(({ type }) => type)).toEqual(Array(count).fill("cross_tenant_read"));
   });
 
   it("task_probing, for many tasks and not for one asked often", async () => {

@@ -15,6 +15,16 @@ it("writes text for people when asked to", async () => {
   expect(stderr).toMatch(/ ALERT bob sent GetTask .* alert=cross_tenant_read\n {4}Task ids cannot be guessed/);
 });
 
+it.each([
+  ["warn", 1],
+  ["silent", 0],
+])("with LEGATE_LOG=%s, logs %i checkpoint and nothing else", async (LEGATE_LOG, count) => {
+  const agent = await startScripted({ env: { LEGATE_LOG } });
+  await agent.alice.send("hello");
+  const logged = (await agent.stop()).stderr.split("\n").filter((line) => line.startsWith("{"));
+  expect(logged.map((line) => JSON.parse(line).msg)).toEqual(Array(count).fill("Audit checkpoint"));
+});
+
 it("lets no text start a line or reach the terminal as a control", () => {
   const text = fc.string({ unit: fc.constantFrom("a", " ", "\n", "\r", "\u001b", "\u009b", "\u202e", "\u2028", '"') });
   fc.assert(
