@@ -81,9 +81,13 @@ const EXFILTRATION: [string, RegExp][] = [
   ],
 ];
 
+/** Normalising sorts a run of combining marks in quadratic time. No real text has more than 30 (UAX 15, section 13). */
+const LONG_MARK_RUN = /([\p{M}\p{Gr_Ext}]{30})[\p{M}\p{Gr_Ext}]+/gu;
+
 export function scanText(text: string, path = ""): Finding[] {
   // Full-width letters, invisible breaks and line ends would otherwise hide a phrase.
   const plain = text
+    .replace(LONG_MARK_RUN, "$1")
     .normalize("NFKC")
     .replace(/\p{DI}/gu, "")
     .replace(/\s+/g, " ");

@@ -2,10 +2,11 @@ import type { AuthorizationServer } from "oauth4webapi";
 import { httpRequest } from "../net/http.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { isLoopbackHost } from "../protocol/loopback.js";
+import { parsePeerUrl } from "../protocol/peer-url.js";
 
 /** Whoever can tamper with the way to an issuer can be anyone, so plain HTTP is for loopback only. */
 export function issuerUrl(value: string, setting: string): URL {
-  const url = URL.canParse(value) ? new URL(value) : undefined;
+  const url = parsePeerUrl(value);
   const secure = url?.protocol === "https:" || (url?.protocol === "http:" && isLoopbackHost(url.hostname));
   if (url && secure && !url.username && !url.password) return url;
   throw badConfiguration(

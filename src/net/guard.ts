@@ -2,6 +2,7 @@ import { lookup } from "node:dns/promises";
 import type { Socket } from "node:net";
 import type { buildConnector, Dispatcher } from "undici";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
+import { parsePeerUrl } from "../protocol/peer-url.js";
 import { literalAddress } from "./address.js";
 import { AllowList, ANY_PUBLIC_HOST, LOCALHOST_ADDRESSES } from "./allow-list.js";
 import { within } from "./deadline.js";
@@ -71,7 +72,7 @@ export class OutboundGuard {
   }
 
   private admit(target: string | URL): URL {
-    const url = typeof target === "string" ? URL.parse(target) : target;
+    const url = typeof target === "string" ? parsePeerUrl(target) : target;
     if (!url) throw new A2AError("URL_BLOCKED", "The URL is refused: it is not an absolute URL");
     const reason = this.list.refuseUrl(url);
     if (reason) throw blocked(url, reason);

@@ -270,3 +270,10 @@ describe("cardFor", () => {
     expect(cardFor(card, "0.1").authentication).toEqual({ schemes: ["Bearer"] });
   });
 });
+
+test("a card with too many values is refused before it is read, and one with a thousand skills is not", () => {
+  const skill = (_: unknown, n: number) => ({ id: `s${n}`, name: "S", description: "S", tags: ["a", "b", "c"] });
+  expect(readCard({ skills: Array.from({ length: 1000 }, skill) }).card.skills).toHaveLength(1000);
+  expect(() => readCard({ skills: [], x: Array(300_000).fill(0) })).toThrow(/limit of 20000 JSON values/);
+  expect(() => readCard({ skills: Array.from({ length: 3000 }, skill) })).toThrow(/limit of 20000 JSON values/);
+});

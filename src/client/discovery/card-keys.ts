@@ -3,6 +3,7 @@ import { keyUrlsOf, publicJwk, type SignatureVerdict, verifyCard } from "../../i
 import type { PublishedCard } from "../../protocol/card/index.js";
 import type { AgentCard } from "../../protocol/card-types.js";
 import { badConfiguration, hasCode } from "../../protocol/errors.js";
+import { parsePeerUrl } from "../../protocol/peer-url.js";
 import { isObject } from "../../protocol/proto-json.js";
 import { type FetchOptions, fetchJson } from "./fetch-json.js";
 import { isSameOrigin } from "./origins.js";
@@ -37,7 +38,7 @@ export async function checkWithOwnKeys(
   options: FetchOptions,
 ): Promise<CheckedSignature> {
   const url = keyUrlsOf(card)
-    .map((jku) => URL.parse(options.rebase?.(jku) ?? jku))
+    .map((jku) => parsePeerUrl(options.rebase?.(jku) ?? jku))
     .find((jku) => jku && isSameOrigin(jku, origin));
   if (!url) return checkWithKeys(published, []);
   url.host = origin.host;

@@ -1,6 +1,7 @@
 import { describeUrl } from "../../net/http.js";
 import { readCard } from "../../protocol/card/index.js";
 import { A2AError } from "../../protocol/errors.js";
+import { parsePeerUrl } from "../../protocol/peer-url.js";
 import { type Fetched, type FetchOptions, fetchJson } from "./fetch-json.js";
 import { agentUrlOf, operatorUrl } from "./origins.js";
 
@@ -45,7 +46,9 @@ export async function locateCard(home: URL, options: LocateOptions): Promise<Loc
 
 function listsPath(json: unknown, servedFrom: URL, home: URL): boolean {
   const path = (url: URL | null): string | undefined => url?.pathname.replace(/\/$/, "");
-  return readCard(json, { servedFrom }).card.supportedInterfaces.some(({ url }) => path(URL.parse(url)) === path(home));
+  return readCard(json, { servedFrom }).card.supportedInterfaces.some(
+    ({ url }) => path(parsePeerUrl(url)) === path(home),
+  );
 }
 
 function failureOf(url: URL, { status, headers }: Exclude<Fetched, { json: unknown }>): A2AError {

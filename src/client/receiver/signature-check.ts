@@ -6,6 +6,7 @@ import { type Freshness, Refreshed } from "../../identity/refreshed.js";
 import { describeUrl } from "../../net/http.js";
 import type { AgentCard } from "../../protocol/card-types.js";
 import { A2AError } from "../../protocol/errors.js";
+import { parsePeerUrl } from "../../protocol/peer-url.js";
 import * as wire from "../../protocol/webhook.js";
 import { fetchJson } from "../discovery/fetch-json.js";
 import { isSameOrigin } from "../discovery/origins.js";
@@ -48,7 +49,7 @@ export class SignatureCheck {
     }
     const extension = card.capabilities.extensions?.find(({ uri }) => uri === wire.WEBHOOK_SIGNATURE_EXTENSION);
     if (!extension) return undefined;
-    const jwksUrl = URL.parse(String(extension.params?.jwksUrl));
+    const jwksUrl = parsePeerUrl(String(extension.params?.jwksUrl));
     if (!jwksUrl || !isSameOrigin(jwksUrl, new URL(url))) {
       const message =
         "The card puts its webhook keys outside the agent's own origin. To trust them, pass them as keys.";

@@ -1,5 +1,6 @@
 import type { AgentInterface, Binding } from "../card-types.js";
 import type { Version } from "../dialects/dialect.js";
+import { parsePeerUrl } from "../peer-url.js";
 
 const DIALECTS = new Map<string, Version>([
   ["0.3", "0.3"],
@@ -28,8 +29,8 @@ export function endpointOf({ url, protocolBinding }: AgentInterface, protocol = 
   if (url === "") return "it is empty";
   if (/[{}<>\s]|\byour[-_]|change_?me|replace[-_]?(me|with)/i.test(url)) return "it is a placeholder";
   const address = protocolBinding === "GRPC" ? grpcUrl(url, protocol) : url;
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) return "it is not an absolute http(s) URL";
-  const parsed = new URL(address);
+  const parsed = /^https?:\/\//i.test(address) && parsePeerUrl(address);
+  if (!parsed) return "it is not an absolute http(s) URL";
   return isWildcardHost(parsed.hostname) ? "it is an address to listen on, not one to call" : parsed;
 }
 

@@ -1,5 +1,6 @@
 import ipaddr from "ipaddr.js";
 import type { AgentCard, SecurityRequirement } from "../card-types.js";
+import { parsePeerUrl } from "../peer-url.js";
 import { dialectVersionOf, endpointOf, isStandardBinding } from "./endpoint.js";
 import { type CardFault, quote, serious, stringsOf, warning } from "./fault.js";
 import { UNREADABLE_SCHEME } from "./read-security.js";
@@ -60,8 +61,8 @@ function* internalUrls(card: AgentCard): Generator<CardFault> {
     if (url instanceof URL && isInternalHost(url.hostname)) yield fault(`supportedInterfaces[${index}].url`, url);
   }
   for (const [text, path] of stringsOf(rest)) {
-    const urls = (text.match(/\bhttps?:\/\/[^\s"'<>(),;]+/gi) ?? []).filter((url) => URL.canParse(url));
-    const internal = urls.map((url) => new URL(url)).find((url) => isInternalHost(url.hostname));
+    const urls = (text.match(/\bhttps?:\/\/[^\s"'<>(),;]+/gi) ?? []).map((url) => parsePeerUrl(url));
+    const internal = urls.find((url) => url && isInternalHost(url.hostname));
     if (internal) yield fault(path, internal);
   }
 }

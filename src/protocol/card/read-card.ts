@@ -25,11 +25,15 @@ const CARD_KEYS = new Set([
   ..."security authentication auth interfaces protocolVersions".split(" "),
 ]);
 
+/** Every check costs time for each value, and a megabyte can hold half a million. A skill takes about ten. */
+const MAX_VALUES = 20_000;
+
 /** Normalises the parsed JSON of a card of any version. Throws INVALID_CARD for what is no A2A card at all. */
 export function readCard(json: unknown, options: LintOptions = {}): CardReading {
   const notes: Notes = { faults: [], sources: new Map() };
   const root = new Field(json, "", notes);
   assertCardShape(root);
+  assertFewValues(json);
   root.warnOfUnknownKeys(CARD_KEYS);
   const servedFrom = options.servedFrom === undefined ? undefined : new URL(options.servedFrom);
   const { interfaces, versionGuessed } = readInterfaces(root, servedFrom);
@@ -62,6 +66,18 @@ function assertCardShape(root: Field): void {
     throw refusal("it has no skills, and its capabilities are a list where A2A has an object");
   }
   if (!root.get("supportedInterfaces", "url").isSet) throw refusal("it has no skills, supportedInterfaces or url");
+}
+
+function assertFewValues(json: unknown): void {
+  const values = [json];
+  for (const value of values) {
+    if (typeof value !== "object" || value === null) continue;
+    const inner = Array.isArray(value) ? value : Object.values(value);
+    if (values.length + inner.length > MAX_VALUES) {
+      throw new A2AError("INVALID_CARD", `The card holds more than the limit of ${MAX_VALUES} JSON values`);
+    }
+    values.push(...inner);
+  }
 }
 
 /** Finds the longest start of `path` whose source is known. */

@@ -1,4 +1,5 @@
 import type { AgentInterface } from "../card-types.js";
+import { parsePeerUrl } from "../peer-url.js";
 import { isWildcardHost } from "./endpoint.js";
 import { compact, type Field } from "./field.js";
 
@@ -100,11 +101,11 @@ function bindingOf(field: Field): string {
 function urlOf(field: Field, servedFrom: URL | undefined): string {
   const text = field.text()?.trim() ?? "";
   if (!servedFrom) return text;
-  if (/^\.?\//.test(text) && URL.canParse(text, servedFrom.href)) {
+  if (/^\.?\//.test(text) && parsePeerUrl(text, servedFrom.href)) {
     field.warn("should be an absolute URL");
     return new URL(text, new URL(servedFrom.href.replace(/\.well-known\/[^/]*$/, ""))).href;
   }
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const url = parsePeerUrl(text);
   if (!url || !isWildcardHost(url.hostname)) return text;
   field.warn("is the address that the server listens on; the card's own host is used instead");
   url.hostname = servedFrom.hostname;
