@@ -4,12 +4,9 @@ import { within } from "../net/deadline.js";
 import type { AgentCard } from "../protocol/card-types.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
 import { SKILL_EXTENSION } from "../protocol/extensions.js";
-import { MAX_MS } from "../protocol/limits.js";
-import type { OperationName, RequestOf, ResultOf, StreamingOperation, UnaryOperation } from "../protocol/operations.js";
+import type { OperationName } from "../protocol/operations.js";
 import type { SendMessageRequest } from "../protocol/types.js";
 import type { Discovery } from "./discovery/discover.js";
-import { type Answer, Link, type LinkParts, type OpenedStream } from "./link.js";
-import type { CallOptions } from "./options.js";
 
 /** A refused peer is read again this soon, so that an approval takes effect. */
 const REFUSED_MS = 5000;
@@ -37,22 +34,23 @@ export class CardWatch {
     this.#dueAt = Date.now() + everyMs;
   }
 
-  /** Reads the card if that is due. Requests that ask together share one reading, which never rejects. */
-  readIfDue(): Promise<void> | undefined {
-    if (Date.now() >= this.#dueAt) this.#reading ??= this.#read();
-    return this.#reading;
+  /** Throws unless the request may be sent. If the card must be read first, it gives a promise and rejects. */
+  admit(operation: OperationName, request: object, deadline: number, signal?: AbortSignal): Promise<void> | undefined {
+    if (UNWATCHED.has(operation)) return undefined;
+    if (Date.now() < this.#dueAt) return void this.#judge(request);
+    this.#reading ??= this.#read();
+    return waitFor(this.#reading, deadline, signal).then(() => this.#judge(request));
   }
 
-  /** Throws unless the request may be sent. */
-  admit({ message, metadata }: Partial<SendMessageRequest>): void {
+  #judge({ message, metadata }: Partial<SendMessageRequest>): void {
     const refusal = this.#refusal;
     // A run writes its task on its error, so each gets one of its own.
     if (refusal) throw new A2AError(refusal.code, refusal.message, { cause: refusal });
-    this.#admitSkill(message?.metadata?.[SKILL_EXTENSION]);
-    this.#admitSkill(metadata?.[SKILL_EXTENSION]);
+    this.#judgeSkill(message?.metadata?.[SKILL_EXTENSION]);
+    this.#judgeSkill(metadata?.[SKILL_EXTENSION]);
   }
 
-  #admitSkill(skill: unknown): void {
+  #judgeSkill(skill: unknown): void {
     if (typeof skill !== "string") return;
     const { agentUrl, card, unapprovedSkills } = this.#latest;
     if (unapprovedSkills.includes(skill)) {
@@ -76,66 +74,14 @@ export class CardWatch {
   }
 }
 
-/** A link that asks the watch before it sends. */
-export class WatchedLink extends Link {
-  constructor(
-    parts: LinkParts,
-    readonly watch: CardWatch,
-  ) {
-    super(parts);
-  }
-
-  override unary<Name extends UnaryOperation>(
-    operation: Name,
-    params: RequestOf<Name>,
-    options: CallOptions,
-    timeoutMs: number,
-  ): Promise<Answer<ResultOf<Name>>> {
-    return this.#admitted(operation, params, options, timeoutMs, (ms) => super.unary(operation, params, options, ms));
-  }
-
-  override stream<Name extends StreamingOperation>(
-    operation: Name,
-    params: RequestOf<Name>,
-    options: CallOptions,
-    timeoutMs: number,
-  ): Promise<OpenedStream> {
-    return this.#admitted(operation, params, options, timeoutMs, (ms) => super.stream(operation, params, options, ms));
-  }
-
-  #admitted<Result>(
-    operation: OperationName,
-    params: object,
-    { signal }: CallOptions,
-    timeoutMs: number,
-    send: (timeoutMs: number) => Promise<Result>,
-  ): Promise<Result> {
-    if (UNWATCHED.has(operation)) return send(timeoutMs);
-    const reading = this.watch.readIfDue();
-    if (reading) return waitFor(reading, timeoutMs, signal).then((leftMs) => this.#send(params, leftMs, send));
-    return this.#send(params, timeoutMs, send);
-  }
-
-  #send<Result>(params: object, timeoutMs: number, send: (timeoutMs: number) => Promise<Result>): Promise<Result> {
-    try {
-      this.watch.admit(params);
-    } catch (error) {
-      return Promise.reject(error);
-    }
-    return send(timeoutMs);
-  }
-}
-
-/** Gives the time that is left. The reading is shared, so it goes on whoever stops waiting. */
-async function waitFor(reading: Promise<void>, timeoutMs: number, signal: AbortSignal | undefined): Promise<number> {
+/** The reading is shared, so it goes on whoever stops waiting. */
+async function waitFor(reading: Promise<void>, deadline: number, signal: AbortSignal | undefined): Promise<void> {
   signal?.throwIfAborted();
-  const start = Date.now();
   const read = new Promise<void>((resolve, reject) => {
     const abort = (): void => reject(signal?.reason);
     signal?.addEventListener("abort", abort);
     void reading.then(resolve).then(() => signal?.removeEventListener("abort", abort));
   });
   const late = (): A2AError => new A2AError("TIMEOUT", "The agent's card was not read in time, so nothing was sent");
-  await within(Math.min(timeoutMs, MAX_MS), read, late);
-  return timeoutMs - (Date.now() - start);
+  await within(Math.max(deadline - Date.now(), 1), read, late);
 }

@@ -5,14 +5,14 @@ import { A2AError } from "../protocol/errors.js";
 import { INTEGRITY_EXTENSION } from "../protocol/integrity.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { isObject } from "../protocol/proto-json.js";
-import { CardWatch, type SkillVeto, WatchedLink } from "./card-watch.js";
+import { CardWatch, type SkillVeto } from "./card-watch.js";
 import { choosePresenter } from "./credentials/choose.js";
 import { logAlert } from "./discovery/card-alerts.js";
 import { withCardCredential } from "./discovery/card-credential.js";
 import { type DiscoverOptions, type Discovery, discover } from "./discovery/discover.js";
 import { fetchJson } from "./discovery/fetch-json.js";
 import { DEFAULT_CLIENT_LIMITS } from "./limits.js";
-import { declares } from "./link.js";
+import { declares, Link } from "./link.js";
 import type { ConnectOptions } from "./options.js";
 import { Peer } from "./peer.js";
 import { PeerKeys } from "./peer-keys.js";
@@ -44,7 +44,7 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
   const dispatcher = options.dispatcher ?? own ?? (await defaultDispatcher());
   const routes = await openRoutes(preferred, { limits, tls, dispatcher });
   const watch = new CardWatch(found, () => discover(url, again), limits.cardMs, veto);
-  const link = new WatchedLink({ url: agentUrl, card, routes, presenter, keys, limits, options }, watch);
+  const link = new Link({ url: agentUrl, card, routes, presenter, keys, limits, watch, options });
   return new Peer(link, async () => {
     routes.close();
     await own?.destroy();

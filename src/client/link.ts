@@ -17,6 +17,7 @@ import {
 import type { StreamResponse, Task } from "../protocol/types.js";
 import { AnswerCheck } from "./answer-check.js";
 import { addHeaders, CredentialAttempt } from "./attempt.js";
+import type { CardWatch } from "./card-watch.js";
 import { type CheckedEvent, CheckedStream } from "./checked-stream.js";
 import type { Presenter } from "./credentials/credential.js";
 import type { ClientLimits } from "./limits.js";
@@ -37,6 +38,7 @@ export interface LinkParts {
   /** Set when receipts are required. */
   keys: PeerKeys | undefined;
   limits: ClientLimits;
+  watch?: CardWatch;
   options: ConnectOptions;
 }
 
@@ -63,7 +65,7 @@ export function declares({ capabilities }: AgentCard, extension: string): boolea
   return capabilities.extensions?.some(({ uri }) => uri === extension) === true;
 }
 
-/** The one way that every request takes: validate, present the credential, send, retry if safe, check, record. */
+/** The one way that every request takes: validate, ask the watch, present the credential, send, retry if safe, check, record. */
 export class Link {
   readonly deduplicates: boolean;
   readonly resumes: boolean;
@@ -119,10 +121,12 @@ export class Link {
     timeoutMs: number,
     exchange: Exchange<Name, Result>,
   ): Promise<Answer<Result>> {
-    const { card, keys, limits, presenter, routes } = this.parts;
+    const { card, keys, limits, presenter, routes, watch } = this.parts;
     const tenant = this.parts.options.tenant ?? this.route.endpoint.tenant;
     const request = parseRequest(operation, tenant ? { tenant, ...params } : params);
     const deadline = Date.now() + Math.min(timeoutMs, MAX_MS);
+    const admitting = watch?.admit(operation, request, deadline, options.signal);
+    if (admitting) await admitting;
     for (let failures = 0, renewed = false; ; ) {
       const route = this.route;
       const trace = traceOutbound(options.trace);

@@ -4,10 +4,10 @@ import { badConfiguration } from "../protocol/errors.js";
 import type { RequestOf, ResultOf, UnaryOperation } from "../protocol/operations.js";
 import type { Content } from "../protocol/parts.js";
 import type { ListTasksRequest, ListTasksResponse, SendMessageRequest, Task } from "../protocol/types.js";
-import { WatchedLink } from "./card-watch.js";
 import { alertIfViolation } from "./completion.js";
 import { choosePresenter } from "./credentials/choose.js";
 import type { Endpoint } from "./discovery/discover.js";
+import { Link } from "./link.js";
 import type { CallOptions, ConnectOptions, FollowOptions, SendOptions } from "./options.js";
 import { Run } from "./run.js";
 import { sendRequest } from "./send-request.js";
@@ -20,9 +20,9 @@ export class Peer {
   readonly card: AgentCard;
   /** Frees the connections that are this peer's own. */
   readonly close: () => Promise<void>;
-  readonly #link: WatchedLink;
+  readonly #link: Link;
 
-  constructor(link: WatchedLink, close: () => Promise<void>) {
+  constructor(link: Link, close: () => Promise<void>) {
     this.url = link.parts.url;
     this.card = link.parts.card;
     this.close = close;
@@ -42,12 +42,12 @@ export class Peer {
 
   /** The same agent, called with other settings. It shares this peer's connections, and needs no closing. */
   with(changes: Pick<ConnectOptions, "auth" | "headers" | "extensions" | "alert" | "audit">): Peer {
-    const { parts, watch } = this.#link;
+    const { parts } = this.#link;
     const presenter = "auth" in changes ? choosePresenter(changes.auth, this.url, this.card) : parts.presenter;
     if (presenter.certificate && presenter.certificate.cert !== parts.presenter.certificate?.cert) {
       throw badConfiguration("A client certificate belongs to a connection. Give it to connect(), not to with().");
     }
-    const link = new WatchedLink({ ...parts, presenter, options: { ...parts.options, ...changes } }, watch);
+    const link = new Link({ ...parts, presenter, options: { ...parts.options, ...changes } });
     return new Peer(link, async () => {});
   }
 
