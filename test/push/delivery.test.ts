@@ -96,19 +96,22 @@ test("a receiver that never answers is timed out, and one that never ends its an
   await expect.poll(() => hook.posts.map(({ body }) => stateIn(body))).toContain("TASK_STATE_COMPLETED");
 });
 
-test("a slow receiver delays no other receiver, nor another caller on its own origin", async () => {
+test("a slow receiver delays no other receiver, nor another caller or path on its own origin", async () => {
   const { opened, open } = gate();
-  const slow = await startHook(({ path }) => (path === "/slow" ? opened : 204));
+  const slow = await startHook(({ path, headers }) =>
+    path === "/slow" && !headers["a2a-notification-token"] ? opened : 204,
+  );
   const quick = await startHook();
   const limits = { concurrency: 8, timeoutMs: 600_000 };
   const { alice, as } = await startPushing({ allow: [slow.origin, quick.origin], limits });
   await Promise.all(upTo(30).map(() => sendWith(alice, "hi", { url: `${slow.origin}/slow` })));
   await expect.poll(() => slow.posts.length).toBeGreaterThan(0);
   await sendWith(alice, "hi", { url: quick.origin });
-  await sendWith(await as({ sub: "bob" }), "hi", { url: slow.origin });
-  await Promise.all([quick.completed(), slow.completed()]);
+  await sendWith(await as({ sub: "bob" }), "hi", { url: `${slow.origin}/slow`, token: "bob" });
+  await sendWith(alice, "hi", { url: slow.origin });
+  await Promise.all([quick.completed(), slow.completed(), slow.completed("/slow")]);
   open();
-  await expect.poll(() => slow.at("/slow").filter(({ body }) => /COMPLETED/.test(stateIn(body))).length).toBe(30);
+  await expect.poll(() => slow.at("/slow").filter(({ body }) => /COMPLETED/.test(stateIn(body))).length).toBe(31);
 });
 
 test("deleting a config stops what is waiting for it", async () => {

@@ -43,10 +43,10 @@ test.each([1, 10, 100])("%i dead lanes share 10 attempts a poll, in turn, and on
   expect(lanes.probes(61_000)).toBeUndefined();
 });
 
-test("the hosts of a wildcard domain give one owner only so many lanes", () => {
+test("the hosts and paths of a wildcard domain give one owner only so many lanes", () => {
   const owner = { agent: "agent", id: "alice" };
-  const urls = Array.from({ length: 5000 }, (_, n) => new URL(`https://h${n}.acme.example`));
-  expect(new Set(urls.map((url) => laneOf(owner, url))).size).toBe(64);
+  const urls = Array.from({ length: 5000 }, (_, n) => new URL(`https://h${n}.acme.example/${n}`));
+  expect(new Set(urls.map((url) => laneOf(owner, url))).size).toBe(256);
 });
 
 test("a delivery that succeeds frees its slot at once", () => {

@@ -9,13 +9,15 @@ const DOWN_AFTER = 16;
 const PROBES = 10;
 /** A lane that has not failed for this long has little waiting, and starts afresh. */
 const FORGET_MS = 60_000;
-/** A wildcard domain has any number of hosts, and one owner must not get any number of lanes from it. */
-const HOST_BUCKETS = 64;
+/** An owner can make up any number of paths, and of hosts under a wildcard, but must not get as many lanes. */
+const BUCKETS = 16;
 
-/** Callers that share a receiver do not share a lane, so one's dead path never delays another. */
-export function laneOf(owner: Owner, { hostname, port }: URL): string {
-  const bucket = hash("sha256", hostname, "buffer").readUInt8() % HOST_BUCKETS;
-  return hash("sha256", `${bucket} ${port} ${owner.id}`, "base64url").slice(0, 16);
+/** One origin can front many receivers, so the path counts. Callers that share a receiver do not share a lane. */
+export function laneOf(owner: Owner, { hostname, port, pathname }: URL): string {
+  const [host, path] = [hostname, hostname + pathname].map(
+    (part) => hash("sha256", part, "buffer").readUInt8() % BUCKETS,
+  );
+  return hash("sha256", `${host} ${port} ${path} ${owner.id}`, "base64url").slice(0, 16);
 }
 
 export interface Room {
