@@ -1,19 +1,18 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { observeCalls } from "a2a-legate/audit";
 import { approveCard, connect } from "a2a-legate/client";
 import Database from "better-sqlite3";
-import { type Browser, chromium, type Page } from "playwright-core";
+import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { alertsIn, recordsIn, startWatched } from "../audit/support.js";
 import { cardAt, startSite } from "../cards/support.js";
 import { FAST, sendWith, startHook } from "../push/support.js";
+import { launchChromium } from "../support/chromium.js";
 import { hasProgram } from "../support/programs.js";
 import { tempDir } from "../support/temp.js";
 import { buildPage, startConsole } from "./support.js";
 
-const QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"].map((name) => `--disable-${name}`);
 const HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=2</script>\u202e';
 const SHOWN = HOSTILE.replace("\u202e", "‹U+202E›");
 
@@ -24,8 +23,7 @@ describe.skipIf(!hasProgram("chromium", "the console's page"))("in Chromium", ()
 
   beforeAll(async () => {
     buildPage();
-    const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-    browser = await chromium.launch({ executablePath, args: QUIET });
+    browser = await launchChromium();
   });
   afterAll(() => browser?.close());
 
