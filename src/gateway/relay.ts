@@ -103,6 +103,7 @@ export class Relay {
     const { mask, log } = this.#parts;
     const { state, message } = theirs.status;
     const content = contentOf(message, theirs.metadata);
+    if (state === "TASK_STATE_FAILED") content.parts ??= [{ text: "The upstream agent failed, and gave no reason." }];
     return new Outcome(state, state === "TASK_STATE_COMPLETED" ? content : withoutInsides(content, mask, log));
   }
 }

@@ -12,7 +12,7 @@ import type { Runtime } from "../engine/runtime.js";
 import type { AgentCard, Binding } from "../protocol/card-types.js";
 import { digestOf } from "../protocol/digest.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
-import { resolveLimits } from "../protocol/limits.js";
+import { MAX_MS, resolveLimits } from "../protocol/limits.js";
 import { driftAlerts } from "./card-drift.js";
 import type { UpstreamOptions } from "./options.js";
 import { rebase } from "./rebase.js";
@@ -59,6 +59,8 @@ export class Upstream {
       ...options,
       auth: auth instanceof Exchange ? undefined : auth,
       dangerouslyAllowHttp: this.home.protocol === "http:",
+      // This class does the watching, as it must also notice a change while nobody calls.
+      limits: { ...options.limits, cardMs: MAX_MS },
       refresh: true,
       signal: this.#closing.signal,
     };

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import type { SendOptions } from "../../client/options.js";
 import type { Peer } from "../../client/peer.js";
 import { isTransient } from "../../client/retry.js";
-import type { Run } from "../../client/run.js";
 import type { RunResult } from "../../client/run-result.js";
 import type { Grant } from "../../delegation/grant.js";
 import { narrowGrant } from "../../delegation/issue-grant.js";
@@ -10,8 +9,9 @@ import { GRANT_HEADER } from "../../protocol/authorization.js";
 import { A2AError, hasCode, isWireCode } from "../../protocol/errors.js";
 import type { Content } from "../../protocol/parts.js";
 import { isTerminal } from "../../protocol/states.js";
-import type { StreamResponse } from "../../protocol/types.js";
+import type { AuditRecord } from "../../store/audit-contract.js";
 import type { Turn } from "../turn.js";
+import { type Attached, attach } from "./attach.js";
 import { cancelChild } from "./background.js";
 import { CHILD_PREFIX, type Child, SUBJECT_RECORD } from "./child-records.js";
 import type { ChildOptions, Forwarded } from "./children.js";
@@ -26,19 +26,15 @@ const REFUSALS = [
   "CONTENT_TYPE_NOT_SUPPORTED",
 ] as const;
 
+/** A quick agent's whole answer arrives within this time. A relay then commits it once, and not event by event. */
+const GATHER_MS = 2;
+
 export interface Call {
   record: string;
   name: string;
   peer: PeerAgent;
   content: Content;
   options: ChildOptions;
-}
-
-/** A run whose agent has answered. */
-interface Attached {
-  run: Run;
-  events: AsyncGenerator<StreamResponse, void>;
-  first: IteratorResult<StreamResponse, void>;
 }
 
 /** One child task: it is started once, found again by later runs, and given the caller's answers. */
@@ -48,6 +44,8 @@ export class ChildCall {
   readonly #turn: Turn;
   readonly #requests: Requests;
   readonly #call: Call;
+  /** The audit records of a send that is under way. They share a commit with its first events. */
+  #held: AuditRecord[] | undefined;
 
   constructor(turn: Turn, requests: Requests, call: Call) {
     this.#turn = turn;
@@ -66,6 +64,11 @@ export class ChildCall {
     this.#turn.record(this.#call.record, JSON.stringify({ peer: this.#call.peer.key, ...known } satisfies Child));
   }
 
+  audit(record: AuditRecord): void {
+    if (this.#held && record.outcome === "ok") this.#held.push(record);
+    else this.#turn.runtime.observer.outbound(record);
+  }
+
   /**
    * Follows the child until it ends or pauses, and is in `starting` until its id is recorded. A send that is under way
    * is never cut, or its child would be lost.
@@ -76,13 +79,15 @@ export class ChildCall {
     const stop = (): void => controller.abort(turn.signal.reason);
     const start = this.#start(peer, controller.signal);
     starting.add(start);
-    const { run, events, first } = await start.finally(() => starting.delete(start));
+    const { run, events, next } = await start.finally(() => starting.delete(start));
     turn.signal.addEventListener("abort", stop);
     try {
       turn.signal.throwIfAborted();
-      for (let next = first; !next.done; next = await events.next()) await this.#call.options.onEvent?.(next.value);
+      for (let read = await next(); !read.done; read = await next()) await this.#call.options.onEvent?.(read.value);
       return await run.settled();
     } catch (error) {
+      // A read may be under way, and the events cannot be closed before it ends.
+      controller.abort(error);
       if (turn.over && run.taskId) void this.#cancelIfOrphaned(peer, run.taskId);
       throw error;
     } finally {
@@ -133,7 +138,14 @@ export class ChildCall {
     if (turn.over) throw turn.signal.reason;
     const { messageId = randomUUID(), taskId } = options;
     const whole = { ...request, message: { ...request.message, messageId, taskId } };
-    if (!taskId || peer.card.capabilities.streaming) return attach(peer.forward(whole, { ...options, extensions }));
+    if (!taskId || peer.card.capabilities.streaming) {
+      const held: AuditRecord[] = [];
+      this.#held = held;
+      return attach(peer.forward(whole, { ...options, extensions }), GATHER_MS).finally(() => {
+        this.#held = undefined;
+        for (const record of held) this.audit(record);
+      });
+    }
     // A poll cannot tell a new question from the one that was just answered, so an answer waits for the turn's end.
     const run = peer.forward(whole, { ...options, extensions, signal: turn.signal, startMs: undefined });
     await run.settled();
@@ -189,9 +201,4 @@ export class ChildCall {
       runtime.log.warn({ err: error, taskId: row.id }, "A child task could not be canceled");
     }
   }
-}
-
-async function attach(run: Run): Promise<Attached> {
-  const events = run.events();
-  return { run, events, first: await events.next() };
 }

@@ -1,5 +1,4 @@
 import type { SendOptions } from "../../client/options.js";
-import type { Peer } from "../../client/peer.js";
 import { notCompleted, RunResult } from "../../client/run-result.js";
 import type { Grant } from "../../delegation/grant.js";
 import { hasExpired } from "../../delegation/token-exchange.js";
@@ -13,8 +12,8 @@ import { Outcome } from "../outcome.js";
 import type { Turn } from "../turn.js";
 import type { Said } from "../turn-input.js";
 import { type Call, ChildCall } from "./child-call.js";
-import { CHILD_PREFIX, type Child, type Parent, reachPeer } from "./child-records.js";
-import type { PeerAgent } from "./peer-agent.js";
+import { CHILD_PREFIX, type Child, type Parent } from "./child-records.js";
+import type { Calling, PeerAgent } from "./peer-agent.js";
 import { PENDING_RECORD, type Pending } from "./pending.js";
 import type { Requests } from "./requests.js";
 import { openSecrets } from "./turn-secrets.js";
@@ -100,12 +99,17 @@ export class Children {
   }
 
   async #follow(call: Call, child: ChildCall): Promise<NonNullable<Child["end"]>> {
-    const turn = this.#turn;
-    await call.peer.exchange?.tokenFor({
-      caller: turn.input.caller,
-      token: () => openSecrets(turn.runtime.store.keyring, turn.owner, turn.input.secrets).token,
-    });
-    const peer = (await reachPeer(turn.runtime, this.#parent, call.peer.key)) as Peer;
+    const { runtime, owner, row, input } = this.#turn;
+    const calling: Calling = {
+      runtime,
+      caller: input.caller,
+      token: () => openSecrets(runtime.store.keyring, owner, input.secrets).token,
+      taskId: row.id,
+      contextId: row.contextId,
+      audit: (record) => child.audit(record),
+    };
+    await call.peer.exchange?.tokenFor(calling);
+    const peer = await call.peer.open(calling);
     for (let renewed = false; ; renewed = true) {
       await this.#pausing;
       const { task, message } = await child.follow(peer, this.#starting);

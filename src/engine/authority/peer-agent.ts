@@ -22,6 +22,8 @@ export interface Calling extends Subject {
   runtime: Runtime;
   taskId: string;
   contextId: string;
+  /** Takes each hop's record in place of the audit log, and must pass it on. */
+  audit?(record: AuditRecord): void;
 }
 
 /** Another agent that handlers may call. Nothing is fetched until one does. */
@@ -48,8 +50,9 @@ export class PeerAgent {
   async open(calling: Calling): Promise<Peer> {
     const { runtime, caller, taskId, contextId } = calling;
     const { exchange } = this;
+    const keep = calling.audit ?? ((record: AuditRecord): void => runtime.observer.outbound(record));
     const audit = (record: AuditRecord): void =>
-      runtime.observer.outbound({
+      keep({
         ...record,
         caller: runtime.authority.name,
         on_behalf_of: caller.name,

@@ -10,6 +10,7 @@ import type { GatewayOptions } from "../options.js";
 import { authSchema } from "./auth.js";
 import { allowSchema, operationNames, ownerSchema } from "./callers.js";
 import { count, fileIn, flag, limitsLike, made, milliseconds, text, texts, whole } from "./fields.js";
+import { oauthClientFields } from "./oauth-client.js";
 
 const destinations = z.array(made(text, (entry) => new AllowList([entry]) && entry));
 
@@ -53,6 +54,7 @@ export interface Rules
       | "scopes"
       | "grants"
       | "grant"
+      | "pages"
       | "push"
       | "inputModes"
       | "outputModes"
@@ -77,6 +79,12 @@ export function ruleFields(folder: string): z.ZodRawShape {
     dangerouslyAllowAnyPublicHost: flag,
     limits: limitsLike(DEFAULT_PUSH_LIMITS),
   });
+  const login = z.strictObject({
+    ...oauthClientFields(folder),
+    scopes: texts.optional(),
+    parameters: z.record(text, z.string()).optional(),
+    subjectClaim: text.optional(),
+  });
   const files = z.strictObject({ ...network, inline: flag });
   const fields: { [Name in keyof Rules]-?: z.ZodType<Rules[Name]> } = {
     auth: authSchema(folder),
@@ -85,6 +93,7 @@ export function ruleFields(folder: string): z.ZodRawShape {
     allow: allowSchema,
     grants,
     grant,
+    pages: z.strictObject({ login, approvers: texts.min(1) }).describe("A web page on which people give `grant`"),
     push: made(push.partial(), (options) => {
       const { limits: _, ...targets } = options;
       return new PushGuards(targets) && options;

@@ -11,6 +11,9 @@ export interface UpstreamEntry extends Rules, Pick<GatewayOptions, "path" | "ten
   card?: Pick<GatewayOptions, "name" | "description" | "version" | "provider" | "documentationUrl" | "iconUrl">;
 }
 
+// The gateway watches the card by `watchMs`.
+const { cardMs: _, ...callLimits } = DEFAULT_CLIENT_LIMITS;
+
 const card = z
   .strictObject({
     name: text,
@@ -44,7 +47,7 @@ export function upstreamSchema(folder: string, rules: z.ZodRawShape): z.ZodType<
     watchMs: milliseconds,
     cardTimeoutMs: milliseconds,
     cardBytes: count,
-    callLimits: limitsLike(DEFAULT_CLIENT_LIMITS),
+    callLimits: limitsLike(callLimits),
     dangerouslyIgnoreReceipts: flag,
   };
   const serving = { path: z.string().describe("Its name by default"), tenant: text, card };
