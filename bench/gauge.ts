@@ -5,6 +5,8 @@ export interface Usage {
   cpuMicros: number;
   rssBytes: number;
   heapBytes: number;
+  /** Sockets, timers and whatever else keeps the event loop alive. */
+  handles: number;
 }
 
 export interface UsageRequest {
@@ -15,7 +17,8 @@ process.on("message", ({ collectGarbage }: UsageRequest) => {
   if (collectGarbage) gc?.();
   const { user, system } = process.cpuUsage();
   const { rss, heapUsed } = process.memoryUsage();
-  process.send?.({ cpuMicros: user + system, rssBytes: rss, heapBytes: heapUsed } satisfies Usage);
+  const handles = process.getActiveResourcesInfo().length;
+  process.send?.({ cpuMicros: user + system, rssBytes: rss, heapBytes: heapUsed, handles } satisfies Usage);
 });
 
 // No server outlives the benchmark, and none that failed to start is kept alive by it.

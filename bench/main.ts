@@ -1,10 +1,9 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
-import { basename, extname, join } from "node:path";
+import { readdirSync } from "node:fs";
+import { cpus } from "node:os";
+import { basename, extname } from "node:path";
 import { Argument, Command, Option } from "commander";
-import { Bench } from "./bench.js";
-import { pinCores } from "./cores.js";
-import { startIssuer } from "./issuer.js";
+import type { Bench } from "./bench.js";
+import { withBench } from "./open-bench.js";
 import { profileSends } from "./profile.js";
 import { markdownTable, type Row } from "./report.js";
 import { FULL, QUICK } from "./settings.js";
@@ -57,14 +56,9 @@ const command = new Command("npm run bench --")
   .parse();
 const { quick = false, runs, cpuProf } = command.opts<{ quick?: boolean; runs?: string; cpuProf?: string }>();
 
-const scratch = mkdtempSync(join(tmpdir(), "legate-bench-"));
-process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
-for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
-
 const settings = { ...(quick ? QUICK : FULL), ...(runs && { runs: Number(runs) }) };
-const issuer = await startIssuer();
-const tokens = await Promise.all(Array.from({ length: settings.callers }, (_, caller) => issuer.mint(caller)));
-const bench = new Bench(settings, issuer, tokens, pinCores(), scratch);
-if (cpuProf) await profileSends(bench, cpuProf);
-else await runWorkloads(bench, command.args.length > 0 ? command.args : available, quick);
-issuer.close();
+await withBench(settings, (bench) =>
+  cpuProf
+    ? profileSends(bench, cpuProf)
+    : runWorkloads(bench, command.args.length > 0 ? command.args : available, quick),
+);

@@ -4,7 +4,8 @@ export interface Row {
   name: string;
   /** Follows each value, as in `/s` or ` ms`. */
   unit: string;
-  legate: Figure;
+  /** Absent when this machine lacks what the row needs. */
+  legate?: Figure;
   /** The official SDK, unless the name says otherwise. */
   baseline?: Figure;
   /**
@@ -24,6 +25,7 @@ function show(value: number | undefined, unit = ""): string {
 }
 
 function cells({ name, unit, legate, baseline, ratio = "rate", goal }: Row): string[] {
+  if (!legate) return [name, "not run", ...HEADINGS.slice(2).fill("")];
   const share = baseline && legate.value / baseline.value;
   const measured = share !== undefined && ratio === "speedup" ? 1 / share : share;
   const atMost = ratio === "cost";
