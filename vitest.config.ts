@@ -13,6 +13,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     setupFiles: ["test/support/setup.ts"],
+    // Most tests wait for other processes, so no core is kept back.
+    maxWorkers: "100%",
     env: { LEGATE_LOG: "silent" },
     testTimeout: 60_000,
     hookTimeout: 60_000,

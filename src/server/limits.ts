@@ -7,7 +7,7 @@ export const DEFAULT_LIMITS = {
   requestBytes: 16 * MIB,
   nesting: 100,
   /** In one request. A value of two bytes takes thirty times that in memory. */
-  values: 250_000,
+  values: 1_000_000,
   /** Of V8's heap limit, counted in bytes as they were sent. Copies take up to ten times as much. */
   heldHeapPercent: 6,
   /** For a request's headers to arrive, and for each later piece of its body. */

@@ -69,5 +69,5 @@ test("every link between pages leads to a file and a heading", () => {
 
 test("every limit is in the configuration page", () => {
   const { text } = pages.find(({ path }) => path.endsWith("configuration.md"))!;
-  expect(Object.keys(DEFAULT_LIMITS).filter((name) => !text.includes(`| \`${name}\` |`))).toEqual([]);
+  expect(Object.keys(DEFAULT_LIMITS).filter((name) => !text.includes(`| \`${name}\` `))).toEqual([]);
 });
