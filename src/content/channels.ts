@@ -33,7 +33,7 @@ export class Channels {
   }
 
   get texts(): string[] {
-    return this.parts.flatMap((part) => ("text" in part ? part.text : []));
+    return this.parts.filter((part) => "text" in part).map((part) => part.text);
   }
 
   get files(): PeerFile[] {

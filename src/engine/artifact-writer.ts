@@ -1,6 +1,6 @@
 import { describeViolations } from "../protocol/errors.js";
 import { type Content, toParts } from "../protocol/parts.js";
-import { protoList, toViolations } from "../protocol/proto-json.js";
+import { protoList, quickParse, toViolations } from "../protocol/proto-json.js";
 import { partSchema } from "../protocol/schemas.js";
 import type { Artifact, Metadata, Part, TaskArtifactUpdateEvent } from "../protocol/types.js";
 import type { NewEvent } from "../store/contract.js";
@@ -38,13 +38,15 @@ const partsSchema = protoList(partSchema, 1);
 /** A handler's mistake must fail its own task, and never reach the log as an event that nobody can read. */
 export function checkedParts(content: Content): Part[] {
   if (typeof content === "string") return [{ text: content }];
-  const parsed = partsSchema.safeParse(toParts(content));
+  const parsed = quickParse(partsSchema, toParts(content));
   if (parsed.success) return parsed.data;
   throw new TypeError(`Invalid content: ${describeViolations(toViolations(parsed.error.issues, "parts"))}`);
 }
 
 export function artifactEvent(task: TaskIds, update: ArtifactUpdate, kind: "artifact" | "text" = "artifact"): NewEvent {
-  return { kind, json: JSON.stringify({ artifactUpdate: { taskId: task.id, contextId: task.contextId, ...update } }) };
+  const { artifact, append, lastChunk, metadata } = update;
+  const artifactUpdate = { taskId: task.id, contextId: task.contextId, artifact, append, lastChunk, metadata };
+  return { kind, json: JSON.stringify({ artifactUpdate }) };
 }
 
 export class ChunkedArtifact implements ArtifactWriter {
@@ -85,9 +87,10 @@ export class ChunkedArtifact implements ArtifactWriter {
   #append(parts: Part[], isText: boolean): Promise<void> {
     if (this.#ended && !this.#sink.over)
       throw new Error(`The artifact "${this.#head.name}" has ended, and takes no more chunks`);
+    const { artifactId, name, description, metadata } = this.#head;
     const update = this.#last
-      ? { artifact: { artifactId: this.#head.artifactId, parts }, append: true }
-      : { artifact: { ...this.#head, parts } };
+      ? { artifact: { artifactId, parts }, append: true }
+      : { artifact: { artifactId, name, description, metadata, parts } };
     this.#last = artifactEvent(this.#task, update, isText && this.#inText ? "text" : "artifact");
     this.#inText = isText;
     return this.#sink.write(this.#last);

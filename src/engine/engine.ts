@@ -33,7 +33,7 @@ export class Engine {
     this.#scheduler = new Scheduler(limits, ({ owner, row }) => leases.doubt({ owner, id: row.id, epoch: row.epoch }));
     this.intake = new Intake(this.runtime, this.#scheduler, leases);
     this.#recovery = new Recovery(this.runtime, this.#scheduler, leases);
-    this.#watcher = new Watcher(this.runtime, this.#scheduler.turns);
+    this.#watcher = new Watcher(this.runtime, this.#scheduler);
   }
 
   start(): Promise<void> {
@@ -52,7 +52,7 @@ export class Engine {
         throw new A2AError("TASK_NOT_CANCELABLE", message, { metadata: { taskId: id, state: row.state } });
       }
       if (await endTask(this.runtime, owner, row, "TASK_STATE_CANCELED", undefined, audit)) {
-        this.#scheduler.turns.get(row.key)?.lose(canceledError());
+        this.#scheduler.turnOf(row.key)?.lose(canceledError());
         return true;
       }
     }
@@ -62,10 +62,10 @@ export class Engine {
   async close(graceMs: number): Promise<void> {
     const scheduler = this.#scheduler;
     await scheduler.drain(graceMs);
-    for (const turn of [...scheduler.turns.values()]) turn.interrupt();
+    for (const turn of scheduler.turns()) turn.interrupt();
     await scheduler.drain(LAST_WRITE_MS);
     const reason = new A2AError("UNAVAILABLE", "The server is shutting down", { retryAfterSeconds: 1 });
-    for (const turn of [...scheduler.turns.values()]) turn.lose(reason);
+    for (const turn of scheduler.turns()) turn.lose(reason);
     this.#watcher.stop();
     await this.#recovery.stop();
     await this.runtime.jobs.close();

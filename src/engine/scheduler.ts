@@ -13,13 +13,16 @@ export interface Slot {
 
 interface Place extends Slot {
   active: boolean;
-  turn?: Turn;
+  turn: Turn | undefined;
 }
 
 /** Caps the turns that run at once. The rest wait in order, in a bounded queue. */
 export class Scheduler {
-  /** Every turn that holds a lease in this process, by its task's key. */
-  readonly turns = new Map<number, Turn>();
+  /**
+   * Every turn that holds a lease in this process, by its task's key. A Map's outgrown tables keep their values until
+   * a full collection, so it holds places, which let go of their turns.
+   */
+  readonly #byKey = new Map<number, Place>();
   readonly #limits: EngineLimits;
   readonly #onStranded: (turn: Turn) => void;
   readonly #queue = new Set<Place>();
@@ -38,6 +41,14 @@ export class Scheduler {
     return this.#draining;
   }
 
+  turnOf(key: number): Turn | undefined {
+    return this.#byKey.get(key)?.turn;
+  }
+
+  turns(): Turn[] {
+    return Array.from(this.#byKey.values(), ({ turn }) => turn as Turn);
+  }
+
   reserve(owner: Owner): Slot {
     const { concurrentTurns, queuedTurns, turnsPerCaller } = this.#limits;
     const owned = this.#byOwner.get(owner.id) ?? 0;
@@ -53,14 +64,14 @@ export class Scheduler {
     this.#places++;
     const immediate = this.#active < concurrentTurns;
     if (immediate) this.#active++;
-    const place: Place = { immediate, active: immediate, release: (stranded) => this.#release(owner, place, stranded) };
+    const place: Place = { immediate, active: immediate, turn: undefined, release: (stranded) => this.#release(owner, place, stranded) };
     return place;
   }
 
   enter(slot: Slot, turn: Turn): void {
     const place = slot as Place;
     place.turn = turn;
-    this.turns.set(turn.row.key, turn);
+    this.#byKey.set(turn.row.key, place);
     if (place.active) {
       void turn.run();
     } else {
@@ -84,7 +95,8 @@ export class Scheduler {
 
   #release(owner: Owner, place: Place, stranded = false): void {
     const { turn } = place;
-    if (turn && this.turns.get(turn.row.key) === turn) this.turns.delete(turn.row.key);
+    place.turn = undefined;
+    if (turn && this.#byKey.get(turn.row.key) === place) this.#byKey.delete(turn.row.key);
     if (turn && stranded) this.#onStranded(turn);
     const owned = (this.#byOwner.get(owner.id) as number) - 1;
     if (owned > 0) this.#byOwner.set(owner.id, owned);

@@ -1,6 +1,7 @@
 // Writes a task's events, and reads a task back from them.
 
 import { randomUUID } from "node:crypto";
+import { merged } from "../protocol/merged.js";
 import { TaskReducer } from "../protocol/reducer.js";
 import type { Message, Metadata, Part, Task, TaskState, TaskStatusUpdateEvent } from "../protocol/types.js";
 import type { NewEvent, StoredEvent, TaskChange } from "../store/contract.js";
@@ -30,16 +31,17 @@ export interface StatusChange {
   set: NonNullable<TaskChange["set"]>;
 }
 
-let lastTime = 0;
-let lastTimestamp = "";
+let lastSecond = -1;
+let upToSecond = "";
 
-/** Formatting a date costs more than building the rest of an event, and many events share a millisecond. */
+/** Formatting a date costs more than building the rest of an event, and many events share a second. */
 export function timestamp(time: number): string {
-  if (time !== lastTime) {
-    lastTime = time;
-    lastTimestamp = new Date(time).toISOString();
+  const ms = time % 1000;
+  if (time - ms !== lastSecond) {
+    lastSecond = time - ms;
+    upToSecond = new Date(time).toISOString().slice(0, -4);
   }
-  return lastTimestamp;
+  return `${upToSecond}${String(ms).padStart(3, "0")}Z`;
 }
 
 /** A UUIDv7. Contexts are scoped to their owner, so their ids may be ordered by time, which keeps their index fast. */
@@ -50,7 +52,7 @@ export function newContextId(time: number): string {
 
 /** The caller's message as the history holds it. */
 export function inTask(message: Message, { id, contextId }: TaskIds): Message {
-  return { ...message, taskId: id, contextId };
+  return merged(message, { taskId: id, contextId });
 }
 
 export function statusChange(task: TaskIds, state: TaskState, content: StatusContent = {}): StatusChange {

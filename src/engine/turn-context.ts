@@ -4,7 +4,7 @@ import type { Grant, GrantNeed } from "../delegation/grant.js";
 import type { Caller } from "../identity/contract.js";
 import { describeViolations } from "../protocol/errors.js";
 import type { Content } from "../protocol/parts.js";
-import { toViolations } from "../protocol/proto-json.js";
+import { quickParse, toViolations } from "../protocol/proto-json.js";
 import { artifactSchema } from "../protocol/schemas.js";
 import type { Message, Metadata, Task, TaskState } from "../protocol/types.js";
 import { readTask } from "./answers.js";
@@ -125,7 +125,7 @@ export class TurnContext<Data> implements TaskContext<Data> {
   }
 
   publish({ artifact, append, lastChunk, metadata }: ArtifactUpdate): Promise<void> {
-    const { data, error } = artifactSchema.safeParse(artifact);
+    const { data, error } = quickParse(artifactSchema, artifact);
     if (error) throw new TypeError(`Invalid artifact: ${describeViolations(toViolations(error.issues))}`);
     return this.#turn.write(artifactEvent(this, { artifact: data, append, lastChunk, metadata }));
   }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../protocol/errors.js";
+import { merged } from "../protocol/merged.js";
 import type { NewEvent, Owner, TaskChange, TaskRow, TaskStore } from "../store/contract.js";
 import type { LogEvent, StatusChange } from "./task-log.js";
 
@@ -72,8 +73,8 @@ export class TurnWriter {
     return true;
   }
 
-  set(fields: TaskChange["set"]): void {
-    this.#set = this.#set ? { ...this.#set, ...fields } : fields;
+  set(fields: StatusChange["set"]): void {
+    this.#set = this.#set ? merged(this.#set, fields) : fields;
     this.#schedule();
   }
 

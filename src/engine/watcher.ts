@@ -1,19 +1,20 @@
 import type { Runtime } from "./runtime.js";
-import { type Turn, whyLost } from "./turn.js";
+import type { Scheduler } from "./scheduler.js";
+import { whyLost } from "./turn.js";
 
 /** Notices what other processes did to the tasks that this one runs or follows. Hints make it quick, polling sure. */
 export class Watcher {
   readonly #runtime: Runtime;
-  readonly #turns: ReadonlyMap<number, Turn>;
+  readonly #scheduler: Scheduler;
   readonly #unlisten: () => void;
   #timer: NodeJS.Timeout | undefined;
   #hinted = new Set<number>();
   #checking = false;
   #stopped = false;
 
-  constructor(runtime: Runtime, turns: ReadonlyMap<number, Turn>) {
+  constructor(runtime: Runtime, scheduler: Scheduler) {
     this.#runtime = runtime;
-    this.#turns = turns;
+    this.#scheduler = scheduler;
     this.#unlisten = runtime.store.coordination.onChange((keys) => void this.#hint(keys));
     this.#schedulePoll();
   }
@@ -27,14 +28,15 @@ export class Watcher {
   #schedulePoll(): void {
     if (this.#stopped) return;
     const poll = async (): Promise<void> => {
-      await this.#check(new Set([...this.#turns.keys(), ...this.#runtime.followers.keys()]));
+      const running = this.#scheduler.turns().map(({ row }) => row.key);
+      await this.#check(new Set([...running, ...this.#runtime.followers.keys()]));
       this.#schedulePoll();
     };
     this.#timer = setTimeout(poll, this.#runtime.store.coordination.pollMs).unref();
   }
 
   async #hint(keys: readonly number[]): Promise<void> {
-    for (const key of keys) if (this.#turns.has(key) || this.#runtime.followers.has(key)) this.#hinted.add(key);
+    for (const key of keys) if (this.#scheduler.turnOf(key) || this.#runtime.followers.has(key)) this.#hinted.add(key);
     if (this.#checking) return;
     this.#checking = true;
     while (this.#hinted.size > 0) {
@@ -60,7 +62,7 @@ export class Watcher {
 
   #update(key: number, seq: number | undefined, epoch: number): void {
     this.#runtime.followers.reached(key, seq);
-    const turn = this.#turns.get(key);
+    const turn = this.#scheduler.turnOf(key);
     // A turn that is over moves the epoch itself, as it releases the lease.
     if (turn && !turn.over && epoch > turn.row.epoch) void whyLost(turn).then((reason) => turn.lose(reason));
   }

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import type { AuthorizeTaskRequest } from "./authorization.js";
 import { A2AError, describeViolations, invalidParams } from "./errors.js";
-import { protoBool, protoEnum, protoInt, protoList, protoMessage, protoStruct, toViolations } from "./proto-json.js";
+import { protoBool, protoEnum, protoInt, protoList, protoMessage, protoStruct, quickParse, toViolations } from "./proto-json.js";
 import * as schemas from "./schemas.js";
 import type * as a2a from "./types.js";
 import { TASK_STATES } from "./types.js";
@@ -123,14 +123,14 @@ export function isStreaming(name: OperationName): name is StreamingOperation {
 
 /** Throws INVALID_PARAMS, naming each bad field. */
 export function parseRequest<Name extends OperationName>(name: Name, params: unknown): RequestOf<Name> {
-  const parsed = OPERATIONS[name].request.safeParse(params ?? {});
+  const parsed = quickParse(OPERATIONS[name].request, params ?? {});
   if (parsed.success) return parsed.data;
   throw invalidParams(...toViolations(parsed.error.issues));
 }
 
 /** Throws INVALID_AGENT_RESPONSE, naming each bad field. */
 export function parseResult<Name extends OperationName>(name: Name, result: unknown): ResultOf<Name> {
-  const parsed = OPERATIONS[name].result.safeParse(result);
+  const parsed = quickParse(OPERATIONS[name].result, result);
   if (parsed.success) return parsed.data;
   const violations = toViolations(parsed.error.issues);
   const message = `The agent's answer to ${name} is not valid A2A: ${describeViolations(violations)}`;

@@ -8,6 +8,18 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
+/** As `schema.safeParse`, with code that is generated for the schema when it is first used. */
+export function quickParse<Output>(schema: z.ZodType<Output>, value: unknown): z.ZodSafeParseResult<Output> {
+  let compiled = compiledSchemas.get(schema);
+  if (!compiled) {
+    compiled = z.compile(schema);
+    compiledSchemas.set(schema, compiled);
+  }
+  return compiled.safeParse(value) as z.ZodSafeParseResult<Output>;
+}
+
 export function camelCase(name: string): string {
   return name.replace(/(?<=[a-z0-9])_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 }
@@ -53,7 +65,7 @@ export const protoBool: z.ZodType<boolean> = z.preprocess(
 export const protoStruct: z.ZodType<Metadata> = z.custom<Metadata>(isObject, "expected an object");
 
 /**
- * A list that stops at its first bad item, so that a large bad request costs no more than a large good one.
+ * A list that stops at its first bad item, so that a large bad request builds no large error.
  */
 export function protoList<Item>(item: z.ZodType<Item>, min = 0): z.ZodType<Item[]> {
   return z.transform((value: unknown, context): Item[] => {
@@ -64,7 +76,7 @@ export function protoList<Item>(item: z.ZodType<Item>, min = 0): z.ZodType<Item[
     }
     const items: Item[] = [];
     for (const entry of value) {
-      const result = item.safeParse(entry);
+      const result = quickParse(item, entry);
       if (!result.success) {
         for (const { path, message } of result.error.issues) {
           context.issues.push({ code: "custom", message, path: [items.length, ...path], input: entry });

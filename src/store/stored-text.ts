@@ -7,7 +7,7 @@ const ESCAPED = /\u0001([0-9a-f]{4})/g;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: control characters are the subject here
 
 export function toStored(text: string): string {
-  return text.replace(UNSTORABLE, escapeUnit);
+  return text.search(UNSTORABLE) === -1 ? text : text.replace(UNSTORABLE, escapeUnit);
 }
 
 export function fromStored(stored: string): string {
