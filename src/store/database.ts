@@ -15,6 +15,8 @@ export interface Dialect {
   each(param: string, type: "bigint" | "text"): string;
   /** What to select from for the events of the task `t`. */
   eventsOfTask: string;
+  /** One part of a UNION ALL that ends with `orderAndLimit`, written so that only the rows that are needed are read. */
+  mergedPart(select: string, orderAndLimit: string): string;
   /** Ends a SELECT that must hold its rows until the commit. SQLite has one writer, and needs no locks. */
   lockRows: string;
   /** The same, but passes over rows that others hold. */

@@ -2,7 +2,7 @@
 // counters, and a listing merges the leased ones in.
 
 import type { Owner, StoredTask, TaskPage, TaskQuery } from "./contract.js";
-import type { Database } from "./database.js";
+import type { Database, Dialect } from "./database.js";
 import {
   EVENT_COLUMNS,
   EVENTS_OF_TASK,
@@ -31,7 +31,7 @@ export async function listTasks(db: Database, owner: Owner, query: TaskQuery): P
   const kinds = query.artifacts ? "" : `AND e.kind < ${KIND_CODES.artifact}`;
   const wanted = `${db.dialect.eventsOfTask} e WHERE ${EVENTS_OF_TASK} ${kinds}`;
   const [rows, [counted]] = await Promise.all([
-    db.read<TaskColumns & { size: number }>(pageQuery(query, wanted), params),
+    db.read<TaskColumns & { size: number }>(pageQuery(db.dialect, query, wanted), params),
     db.read<{ total: number }>(totalQuery(query), params),
   ]);
 
@@ -59,11 +59,11 @@ export async function listTasks(db: Database, owner: Owner, query: TaskQuery): P
 }
 
 /** `wanted` selects the events that count towards a task's size. */
-function pageQuery(query: TaskQuery, wanted: string): string {
+function pageQuery(dialect: Dialect, query: TaskQuery, wanted: string): string {
   const after = query.after ? "AND (updated_at, key) < (@at, @key)" : "";
   const { leased, resting } = ranges(query);
-  const newest = [leased, ...resting].map(
-    (range) => `SELECT * FROM (SELECT key, updated_at FROM legate_tasks WHERE ${range} ${after} ${NEWEST_FIRST}) r`,
+  const newest = [leased, ...resting].map((range) =>
+    dialect.mergedPart(`SELECT key, updated_at FROM legate_tasks WHERE ${range} ${after}`, NEWEST_FIRST),
   );
   return `SELECT ${TASK_COLUMNS},
       (SELECT sum(octet_length(e.json) + coalesce(octet_length(e.input), 0)) FROM ${wanted}) AS size

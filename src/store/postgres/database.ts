@@ -14,6 +14,7 @@ export class PostgresDatabase implements Database {
     now: "(extract(epoch FROM statement_timestamp()) * 1000)::bigint",
     each: (param, type) => `SELECT unnest(${param}::${type}[])`,
     eventsOfTask: "legate_events_of(t.key)",
+    mergedPart: (select, orderAndLimit) => `SELECT * FROM (${select} ${orderAndLimit}) r`,
     lockRows: "FOR UPDATE",
     lockFreeRows: "FOR UPDATE SKIP LOCKED",
     lockTable: (table) => [`LOCK TABLE ${table} IN SHARE ROW EXCLUSIVE MODE`],

@@ -28,6 +28,7 @@ export class SqliteDatabase implements Database {
     now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
     each: (param) => `SELECT value FROM json_each(${param})`,
     eventsOfTask: "legate_events",
+    mergedPart: (select) => select,
     lockRows: "",
     lockFreeRows: "",
     lockTable: () => [],
