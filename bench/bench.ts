@@ -26,7 +26,6 @@ export interface ServerOptions {
 
 export interface Server extends ServerProcess {
   store: string;
-  warmUpSeconds: number;
 }
 
 /** A name from the table, or a workload's own program, named from this folder and without an extension. */
@@ -75,9 +74,8 @@ export class Bench {
       folder,
       options.env,
     );
-    const warmUpSeconds = this.settings.warmUpSeconds / (kind === "legate" ? 2 : 1);
     try {
-      return await use({ ...server, store, warmUpSeconds });
+      return await use({ ...server, store });
     } finally {
       await server.stop();
     }
@@ -90,7 +88,7 @@ export class Bench {
   }
 
   async warmSends(server: Server): Promise<Throughput> {
-    await this.sends(server, server.warmUpSeconds);
+    await this.sends(server, this.settings.warmUpSeconds);
     return this.sends(server);
   }
 

@@ -12,7 +12,7 @@ export async function profileSends(bench: Bench, path: string): Promise<void> {
   const seconds = 3 * bench.settings.seconds;
   const { value, cpuMicros } = await bench.withServer(
     "legate",
-    (server) => bench.sends(server, server.warmUpSeconds).then(() => bench.sends(server, seconds)),
+    (server) => bench.sends(server, bench.settings.warmUpSeconds).then(() => bench.sends(server, seconds)),
     { nodeArgs },
   );
   console.log(`${Math.round(value)} sends a second, ${Math.round(cpuMicros)} µs of CPU each. Profile: ${file}\n`);

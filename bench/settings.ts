@@ -3,7 +3,7 @@ export const FULL = {
   runs: 3,
   connections: 64,
   callers: 100,
-  /** The SDK's code takes this long to be fully optimised. Legate gets half, which can only count against it. */
+  /** Either side's code takes this long to be optimised. */
   warmUpSeconds: 8,
   seconds: 3,
   /** Multiplies the size of a workload: tasks in a store, chunks in a stream, open streams. */

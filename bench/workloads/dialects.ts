@@ -66,7 +66,7 @@ export async function run(bench: Bench): Promise<Row[]> {
   // A fresh server for each, since a store that has grown is slower for whichever comes last.
   const contenders = Object.entries(SPELLINGS).map(([name, spelling]) => {
     const measure = async (server: Server): Promise<{ sends: Figure }> => {
-      await sends(server, spelling, server.warmUpSeconds / 2);
+      await sends(server, spelling, bench.settings.warmUpSeconds / 2);
       return { sends: await sends(server, spelling, seconds / 2) };
     };
     return [name, () => bench.withServer("legate", measure)] as const;

@@ -54,7 +54,7 @@ export async function run(bench: Bench): Promise<Row[]> {
         });
         try {
           await Promise.all(sessions.map((session) => once(session, "connect")));
-          await drive(server, workers, { seconds: server.warmUpSeconds });
+          await drive(server, workers, { seconds: bench.settings.warmUpSeconds });
           return { sends: await drive(server, workers, { seconds }) };
         } finally {
           for (const session of sessions) session.destroy();

@@ -68,7 +68,7 @@ export async function run(bench: Bench): Promise<Row[]> {
   }
 
   async function delivering(server: Server): Promise<Record<"deliveries" | "idle", Figure>> {
-    await driveHttp(server, { connections, seconds: server.warmUpSeconds }, sendAndReceive);
+    await driveHttp(server, { connections, seconds: bench.settings.warmUpSeconds }, sendAndReceive);
     let tasks = 0;
     deliveries = 0;
     const load = await driveHttp(server, { connections, seconds }, (connection, n) => {

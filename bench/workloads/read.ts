@@ -57,7 +57,7 @@ export async function run(bench: Bench): Promise<Row[]> {
   }
 
   async function compare(read: typeof get, legate: Filled, sdk: Filled, warmUp: number): Promise<Pair> {
-    for (const filled of [legate, sdk]) await read(filled, warmUp * filled.server.warmUpSeconds);
+    for (const filled of [legate, sdk]) await read(filled, warmUp * bench.settings.warmUpSeconds);
     const medians = await bench.interleave({
       legate: async () => ({ read: await read(legate, seconds / 2) }),
       secured: async () => ({ read: await read(sdk, seconds / 2) }),

@@ -61,7 +61,7 @@ async function compare(bench: Bench, server: Server, { ca, callers }: SchemeCred
     for (const name of Object.keys(callers[0] ?? {})) {
       const workers = workersFor(name);
       // It opens the connections and fills the caches.
-      await drive(server, workers, { seconds: name === "jwt" ? server.warmUpSeconds / 2 : seconds / 6 });
+      await drive(server, workers, { seconds: name === "jwt" ? bench.settings.warmUpSeconds / 2 : seconds / 6 });
       contenders[name] = async () => {
         const { cpuMicros, p99Ms } = await drive(server, workers, { seconds: seconds / 2 });
         return { cpu: { value: cpuMicros, p99Ms } };

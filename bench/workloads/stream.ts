@@ -11,7 +11,7 @@ export async function run(bench: Bench): Promise<Row[]> {
   }
 
   async function bothLengths(server: Server): Promise<Record<"short" | "long", Figure>> {
-    const warm = performance.now() + (server.warmUpSeconds / 4) * 1000;
+    const warm = performance.now() + (bench.settings.warmUpSeconds / 4) * 1000;
     while (performance.now() < warm) await time(server, 100);
     return { short: await time(server, short), long: await time(server, long) };
   }

@@ -63,7 +63,7 @@ function compare(
     }
 
     await execute(server, copySql(callers, callers, small));
-    await measure(small, server.warmUpSeconds / 2);
+    await measure(small, bench.settings.warmUpSeconds / 2);
     const baseline = await measure(small, seconds / 2);
     await execute(server, copySql(callers, small, large));
     await measure(large, seconds / 4);

@@ -87,10 +87,9 @@ export class ChunkedArtifact implements ArtifactWriter {
   #append(parts: Part[], isText: boolean): Promise<void> {
     if (this.#ended && !this.#sink.over)
       throw new Error(`The artifact "${this.#head.name}" has ended, and takes no more chunks`);
-    const { artifactId, name, description, metadata } = this.#head;
     const update = this.#last
-      ? { artifact: { artifactId, parts }, append: true }
-      : { artifact: { artifactId, name, description, metadata, parts } };
+      ? { artifact: { artifactId: this.#head.artifactId, parts }, append: true }
+      : { artifact: { ...this.#head, parts } };
     this.#last = artifactEvent(this.#task, update, isText && this.#inText ? "text" : "artifact");
     this.#inText = isText;
     return this.#sink.write(this.#last);

@@ -64,7 +64,12 @@ export class Scheduler {
     this.#places++;
     const immediate = this.#active < concurrentTurns;
     if (immediate) this.#active++;
-    const place: Place = { immediate, active: immediate, turn: undefined, release: (stranded) => this.#release(owner, place, stranded) };
+    const place: Place = {
+      immediate,
+      active: immediate,
+      turn: undefined,
+      release: (stranded) => this.#release(owner, place, stranded),
+    };
     return place;
   }
 

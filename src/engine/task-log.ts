@@ -1,7 +1,6 @@
 // Writes a task's events, and reads a task back from them.
 
 import { randomUUID } from "node:crypto";
-import { merged } from "../protocol/merged.js";
 import { TaskReducer } from "../protocol/reducer.js";
 import type { Message, Metadata, Part, Task, TaskState, TaskStatusUpdateEvent } from "../protocol/types.js";
 import type { NewEvent, StoredEvent, TaskChange } from "../store/contract.js";
@@ -52,7 +51,7 @@ export function newContextId(time: number): string {
 
 /** The caller's message as the history holds it. */
 export function inTask(message: Message, { id, contextId }: TaskIds): Message {
-  return merged(message, { taskId: id, contextId });
+  return { ...message, taskId: id, contextId };
 }
 
 export function statusChange(task: TaskIds, state: TaskState, content: StatusContent = {}): StatusChange {

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../protocol/errors.js";
-import { merged } from "../protocol/merged.js";
 import type { NewEvent, Owner, TaskChange, TaskRow, TaskStore } from "../store/contract.js";
 import type { LogEvent, StatusChange } from "./task-log.js";
 
@@ -74,7 +73,7 @@ export class TurnWriter {
   }
 
   set(fields: StatusChange["set"]): void {
-    this.#set = this.#set ? merged(this.#set, fields) : fields;
+    this.#set = this.#set ? { ...this.#set, ...fields } : fields;
     this.#schedule();
   }
 

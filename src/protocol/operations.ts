@@ -3,7 +3,16 @@
 import * as z from "zod";
 import type { AuthorizeTaskRequest } from "./authorization.js";
 import { A2AError, describeViolations, invalidParams } from "./errors.js";
-import { protoBool, protoEnum, protoInt, protoList, protoMessage, protoStruct, quickParse, toViolations } from "./proto-json.js";
+import {
+  protoBool,
+  protoEnum,
+  protoInt,
+  protoList,
+  protoMessage,
+  protoStruct,
+  quickParse,
+  toViolations,
+} from "./proto-json.js";
 import * as schemas from "./schemas.js";
 import type * as a2a from "./types.js";
 import { TASK_STATES } from "./types.js";

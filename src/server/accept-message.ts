@@ -54,7 +54,8 @@ export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest
       trace: hop.trace?.context,
       secrets: hasSecrets(admitted, runnable, inParts) ? await secretsOf(admitted, runnable, inParts) : undefined,
     },
-    received: authorization === undefined ? undefined : { authorization, url: hosting.url },
+    // A gateway runs no author's code that could send the token on.
+    received: authorization === undefined || definition.standIn ? undefined : { authorization, url: hosting.url },
     digest: deduplicateMs === false ? undefined : alias === undefined ? digest : digestOf([alias, digest]),
     duplicateSince: Date.now() - (deduplicateMs || 0),
     alias,
