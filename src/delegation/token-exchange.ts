@@ -2,6 +2,7 @@
 
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../identity/contract.js";
+import { CLOCK_TOLERANCE_MS } from "../identity/jwt-check.js";
 import { OAuthClient, type OAuthClientOptions } from "../identity/oauth-client.js";
 import { LOCAL_ISSUER, mintLocalToken } from "../identity/schemes/local-issuer.js";
 import { TASK_SCOPES } from "../identity/verifier.js";
@@ -49,17 +50,29 @@ export class Exchange {
 
   /** Calls that wait together share one exchange. A cached token is never used for a caller whose own has run out. */
   async tokenFor(subject: Subject): Promise<string> {
-    const { issuer, tenant, subject: name, client, scopes, claims } = subject.caller;
-    if (hasExpired(subject.caller)) throw new A2AError("UNAUTHENTICATED", "The caller's token has expired");
-    // The caller's scopes and earlier actors shape the new token, so they are part of its key.
-    return this.#cache.forceFetch(JSON.stringify([issuer, tenant, name, client, claims.act, scopes]), {
-      context: subject,
-    });
+    if (expiresWithin(subject.caller, 0)) throw new A2AError("UNAUTHENTICATED", "The caller's token has expired");
+    return this.#cache.forceFetch(keyOf(subject.caller), { context: subject });
+  }
+
+  /** Drops a token that the peer refused. A late refusal of an earlier one does not drop its successor. */
+  forget({ caller }: Subject, token: string): void {
+    const key = keyOf(caller);
+    if (this.#cache.peek(key) === token) this.#cache.delete(key);
   }
 }
 
-export function hasExpired({ expiresAt }: Caller): boolean {
-  return expiresAt !== undefined && expiresAt <= Date.now();
+/** The caller's scopes and earlier actors shape the new token, so they are part of its key. */
+function keyOf({ issuer, tenant, subject, client, scopes, claims }: Caller): string {
+  return JSON.stringify([issuer, tenant, subject, client, claims.act, scopes]);
+}
+
+/** By the issuer's clock, which may be ahead of ours, and without the tolerance that `expiresAt` includes. */
+export function mayHaveExpired(caller: Caller): boolean {
+  return expiresWithin(caller, 2 * CLOCK_TOLERANCE_MS);
+}
+
+function expiresWithin({ expiresAt }: Caller, ms: number): boolean {
+  return expiresAt !== undefined && expiresAt <= Date.now() + ms;
 }
 
 export interface TokenExchangeOptions extends OAuthClientOptions {

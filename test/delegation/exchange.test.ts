@@ -4,12 +4,15 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { clientCredentials, entraOnBehalfOf, jwt, type PeerOptions, peer, type Skill, tokenExchange } from "a2a-legate";
+import { authorizationRequestOf } from "a2a-legate/delegation";
 import { decodeJwt } from "jose";
 import { pino } from "pino";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { artifactText, rawCaller, startAgent, startScripted } from "../support/agent.js";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { listen } from "../client/misbehaving-agent.js";
+import { artifactText, rawCaller, startAgent, startScripted, startSkill } from "../support/agent.js";
 import { ROOT } from "../support/cli.js";
 import { gate } from "../support/gate.js";
+import { startIssuer } from "../support/issuer.js";
 import { JWT_BEARER, startProvider, TOKEN_EXCHANGE } from "../support/oidc-provider.js";
 
 const idp = await startProvider();
@@ -83,6 +86,31 @@ test("a failed exchange fails the call, and nothing is sent", async () => {
   expect(leaf.wire()).not.toMatch(/POST|authorization/i);
   expect(first.kept()).toContain("invalid_target");
   expect(first.kept()).not.toContain(signatureOf(barred.token));
+});
+
+test("a token that has run out for its issuer, though not yet for the agent, pauses the task", async () => {
+  const token = await idp.tokenFor("alice", "top");
+  vi.setSystemTime((decodeJwt(token).exp! + 1) * 1000);
+  onTestFinished(() => void vi.useRealTimers());
+  const leaf = await startTapped("leaf", whoami);
+  const first = await startTapped("top", relay(leaf.url, tokenExchange({ ...top, audience: "leaf" })));
+  expect(authorizationRequestOf(await rawCaller(first.url, token).send("go"))?.type).toBe("token");
+});
+
+test("an exchanged token that the peer refuses is not used again", async () => {
+  const [revoked, trusted] = [await startIssuer(), await startIssuer()];
+  const leaf = await startAgent({}, { issuer: trusted });
+  const tokens = [await revoked.mint(), await trusted.mint()];
+  const { url: issuer } = await listen((_, response) =>
+    response
+      .setHeader("content-type", "application/json")
+      .end(JSON.stringify({ access_token: tokens.shift(), token_type: "Bearer", expires_in: 600 })),
+  );
+  const client = { issuer: trusted.url, metadata: { token_endpoint: issuer }, clientId: "top", clientSecret: "secret" };
+  const { alice } = await startSkill(relay(leaf.url, tokenExchange({ ...client, audience: "leaf" })), {
+    issuer: trusted,
+  });
+  expect([artifactText(await alice.send("one")), artifactText(await alice.send("two"))]).toEqual(["one", "two"]);
 });
 
 test("Entra's form sends the token as an assertion, and names the peer by its scope", async () => {

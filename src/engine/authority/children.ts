@@ -1,7 +1,7 @@
 import type { SendOptions } from "../../client/options.js";
 import { notCompleted, RunResult } from "../../client/run-result.js";
 import type { Grant } from "../../delegation/grant.js";
-import { hasExpired } from "../../delegation/token-exchange.js";
+import { mayHaveExpired } from "../../delegation/token-exchange.js";
 import { authorizationRequestOf } from "../../protocol/authorization.js";
 import { digestOf } from "../../protocol/digest.js";
 import { hasCode } from "../../protocol/errors.js";
@@ -92,7 +92,7 @@ export class Children {
       if (end.task && end.task.status.state !== "TASK_STATE_COMPLETED") throw notCompleted(end.task);
       return new RunResult(end.task, end.message, undefined, { guard: turn.runtime.channels.guard });
     } catch (error) {
-      const needsToken = call.peer.exchange && hasExpired(turn.input.caller) && hasCode(error, "UNAUTHENTICATED");
+      const needsToken = call.peer.exchange && mayHaveExpired(turn.input.caller) && hasCode(error, "UNAUTHENTICATED");
       if (needsToken) return this.#pause(() => this.#requests.needFreshToken());
       throw error;
     }

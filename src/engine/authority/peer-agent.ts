@@ -1,8 +1,9 @@
 import { connect } from "../../client/connect.js";
-import { bearer, type Credential } from "../../client/credentials/credential.js";
+import { bearer, type Credential, type CredentialHeaders } from "../../client/credentials/credential.js";
 import type { ConnectOptions } from "../../client/options.js";
 import type { Peer } from "../../client/peer.js";
 import { Exchange, type Subject } from "../../delegation/token-exchange.js";
+import { credentialIn } from "../../identity/verifier.js";
 import { badConfiguration } from "../../protocol/errors.js";
 import type { AuditRecord } from "../../store/audit-contract.js";
 import type { Runtime } from "../runtime.js";
@@ -62,7 +63,7 @@ export class PeerAgent {
         child_task_id: record.task_id,
       });
     const peer = await this.connect(runtime);
-    return peer.with(exchange ? { audit, auth: bearer(() => exchange.tokenFor(calling)) } : { audit });
+    return peer.with(exchange ? { audit, auth: exchanged(exchange, calling) } : { audit });
   }
 
   protected connect({ observer }: Runtime): Promise<Peer> {
@@ -75,6 +76,15 @@ export class PeerAgent {
     }
     return this.#connected.peer;
   }
+}
+
+function exchanged(exchange: Exchange, subject: Subject): Credential {
+  const { satisfies, presenter } = bearer(() => exchange.tokenFor(subject));
+  const refused = ({ authorization }: CredentialHeaders): boolean => {
+    exchange.forget(subject, credentialIn(authorization, "bearer") ?? "");
+    return true;
+  };
+  return { satisfies, presenter: (target) => ({ ...presenter(target), refused }) };
 }
 
 /** Names a peer for a skill's `calls`, and for `task.call`. */
