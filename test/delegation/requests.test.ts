@@ -108,3 +108,30 @@ test("a credential is bound to its task and origin, stored encrypted, and remove
   await alice.send("finish", { taskId: task.id });
   expect(new Database(agent.storePath, { readonly: true }).prepare("SELECT * FROM legate_records").all()).toEqual([]);
 });
+
+test("origins other than HTTP ones are told apart", async () => {
+  const need = { name: "database", origin: "postgres://staging.invalid:5432/orders" };
+  const { alice } = await startSkill({
+    run: (task) =>
+      task.credential(need)
+        ? `${task.credential(need)} ${task.credential({ ...need, origin: "postgres://live.invalid:5432" })}`
+        : task.needCredential(need),
+  });
+  const task = await alice.send("go");
+  expect(authorizationRequestOf(task)).toMatchObject({ origin: "postgres://staging.invalid:5432" });
+  await alice.call("AuthorizeTask", answering(task, { credential: "secret" }));
+  await expect.poll(async () => artifactText(await alice.get(task.id))).toBe("secret undefined");
+});
+
+test.each(["tracker.invalid:443", "tracker.invalid"])("%s is no origin to ask a credential for", async (origin) => {
+  const { alice } = await startSkill({
+    run: async (task) => {
+      try {
+        return await task.needCredential({ name: "tracker", origin });
+      } catch (error) {
+        return (error as Error).message;
+      }
+    },
+  });
+  expect(artifactText(await alice.send("go"))).toContain("with a scheme and a host");
+});

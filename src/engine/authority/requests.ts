@@ -82,7 +82,7 @@ export class Requests {
   async needCredential(need: CredentialNeed): Promise<Outcome> {
     const { runtime, row } = this.#turn;
     const { name, description } = need;
-    const asking = { ...this.#newRequest(), name, origin: new URL(need.origin).origin };
+    const asking = { ...this.#newRequest(), name, origin: originOf(need.origin) };
     const { offer, secret } = await offerKey((await runtime.authority.keys.get()).es256, asking);
     const key = runtime.store.keyring.seal(JSON.stringify(secret), `${row.id} ${asking.id}`);
     const record = credentialRecord(need);
@@ -167,5 +167,12 @@ function needKey({ description: _, ...need }: GrantNeed): string {
 }
 
 function credentialRecord({ name, origin }: CredentialNeed): string {
-  return `credential:${digestOf([name, new URL(origin).origin])}`;
+  return `credential:${digestOf([name, originOf(origin)])}`;
+}
+
+/** `URL.origin` is "null" for every scheme that browsers do not know, which would make all such places one. */
+function originOf(text: string): string {
+  const url = URL.parse(text);
+  if (!url?.host) throw new TypeError("A credential's origin is a URL with a scheme and a host");
+  return `${url.protocol}//${url.host}`;
 }
