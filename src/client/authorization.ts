@@ -39,7 +39,7 @@ export async function authorize(peer: Peer, task: Task, authorization: Authoriza
     throw new A2AError("INVALID_PARAMS", `The task asks for ${WANTED[request.type]}, so this answer was not sent`);
   }
   const encryptedCredential =
-    request.type === "credential" ? await encryptFor(peer, request, credential as string, askedBy) : undefined;
+    request.type === "credential" ? await encryptFor(peer, task, request, credential as string, askedBy) : undefined;
   return peer.call("AuthorizeTask", { ...answering, grant, encryptedCredential });
 }
 
@@ -50,12 +50,15 @@ function fits({ type }: AuthorizationRequest, { grant, credential }: Authorizati
 
 async function encryptFor(
   peer: Peer,
+  task: Task,
   request: CredentialRequest,
   credential: string,
   askedBy?: string,
 ): Promise<string> {
   const asker = withSlash(request.agent);
-  if (askedBy === undefined && namesOf(peer).includes(asker)) return encryptCredential(credential, request);
+  // A child can write any name into its request, but no agent passes up one that bears the id of its own task.
+  const isPeersOwn = request.taskId === task.id && namesOf(peer).includes(asker);
+  if (askedBy === undefined && isPeersOwn) return encryptCredential(credential, request);
   if (askedBy === undefined || withSlash(askedBy) !== asker) {
     const message = `The credential would go to ${JSON.stringify(request.agent)}. If you mean that, name it as askedBy (--asked-by)`;
     throw new A2AError("UNTRUSTED_PEER", message);

@@ -23,7 +23,7 @@ const COMMIT_WAIT_MS = 5000;
 export type Job =
   | { type: "expire"; owner: Owner; id: string; requestId: string }
   /** `epoch` is the parent's while it waits. `question` is the id of the child's status message. */
-  | { type: "watch"; parent: Parent; epoch: number; child: Child; question?: string }
+  | { type: "watch"; parent: Parent; epoch: number; child: Child; question?: string; expiresAt: number }
   /** `epoch` is the parent's before it ended. */
   | { type: "cancel"; parent: Parent; epoch: number; children: Child[]; since: number };
 
@@ -34,8 +34,12 @@ export function runJob(engine: Engine, job: Job, signal: AbortSignal): Promise<v
 
 async function expire(runtime: Runtime, { owner, id, requestId }: Job & { type: "expire" }): Promise<void> {
   const waiting = await findWaiting(runtime, owner, await runtime.store.tasks.find(owner, id), requestId);
+  if (waiting) await failUnanswered(runtime, owner, waiting.row);
+}
+
+async function failUnanswered(runtime: Runtime, owner: Owner, row: TaskRow): Promise<void> {
   const content = { parts: [{ text: "The request for authorization expired before it was answered." }] };
-  if (waiting) await endTask(runtime, owner, waiting.row, "TASK_STATE_FAILED", content);
+  await endTask(runtime, owner, row, "TASK_STATE_FAILED", content);
 }
 
 async function watchChild(
@@ -47,6 +51,7 @@ async function watchChild(
   for (;;) {
     const row = await parentAt(runtime, parent, epoch, signal);
     if (row?.epoch !== epoch || row.state !== "TASK_STATE_AUTH_REQUIRED") return;
+    if (Date.now() >= job.expiresAt) return failUnanswered(runtime, parent.owner, row);
     if (!(await childMoved(runtime, job, signal))) continue;
     const input = storedInput(await runtime.store.tasks.records(parent.owner, row.key));
     if (input) await intake.resume(parent.owner, row, input, {});
@@ -57,12 +62,13 @@ async function watchChild(
 /** An error that will not pass counts too: the parent's turn then meets it, and deals with it. */
 async function childMoved(
   runtime: Runtime,
-  { parent, child, question }: Job & { type: "watch" },
+  { parent, child, question, expiresAt }: Job & { type: "watch" },
   signal: AbortSignal,
 ): Promise<boolean> {
   try {
     const peer = await reachPeer(runtime, parent, child.peer);
-    const run = peer?.subscribe(child.taskId as string, { until: "terminal", timeoutMs: WATCH_ROUND_MS, signal });
+    const timeoutMs = Math.max(1, Math.min(WATCH_ROUND_MS, expiresAt - Date.now()));
+    const run = peer?.subscribe(child.taskId as string, { until: "terminal", timeoutMs, signal });
     for await (const _ of run?.events() ?? []) {
       const status = run?.task?.status;
       if (status?.state !== "TASK_STATE_AUTH_REQUIRED" || status.message?.messageId !== question) break;

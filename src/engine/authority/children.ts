@@ -4,7 +4,7 @@ import type { Grant } from "../../delegation/grant.js";
 import { mayHaveExpired } from "../../delegation/token-exchange.js";
 import { authorizationRequestOf } from "../../protocol/authorization.js";
 import { digestOf } from "../../protocol/digest.js";
-import { hasCode } from "../../protocol/errors.js";
+import { A2AError, hasCode } from "../../protocol/errors.js";
 import { type Content, toParts } from "../../protocol/parts.js";
 import { isPaused } from "../../protocol/states.js";
 import type { SendMessageRequest, StreamResponse, Task } from "../../protocol/types.js";
@@ -115,6 +115,7 @@ export class Children {
       const { task, message } = await child.follow(peer, this.#starting);
       if (task && isPaused(task.status.state)) {
         const request = authorizationRequestOf(task);
+        if (request?.taskId === row.id) throw new A2AError("UNTRUSTED_PEER", "A child asks in its parent's name");
         if (request?.type !== "token" || renewed) return this.#pause(() => this.#relay(call, task, child.refusal));
         // It was our exchanged token that ran out, and the caller's own may still be good.
         await peer.call("AuthorizeTask", { id: task.id, requestId: request.id });
@@ -139,6 +140,7 @@ export class Children {
         epoch: row.epoch + 1,
         child,
         question: message?.messageId,
+        expiresAt: Date.now() + runtime.limits.authorizationMs,
       });
     }
     const content = {
