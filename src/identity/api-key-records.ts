@@ -62,7 +62,7 @@ export async function listApiKeys(entries: EntryStore): Promise<ApiKeyRecord[]> 
   }
 }
 
-/** Atomic, so that setting an expiry cannot undo a revocation made at the same moment. */
+/** Only ever ends a key sooner. Atomic, so that setting an expiry cannot undo a revocation made at the same moment. */
 export async function changeApiKey(
   entries: EntryStore,
   idOrKey: string,
@@ -72,7 +72,9 @@ export async function changeApiKey(
   for (;;) {
     const value = await entries.get(SPACE, id);
     if (value === undefined) throw badConfiguration("No API key has that id. `legate keys list` shows the ids.");
-    const record = { ...JSON.parse(value), ...change };
+    const before: ApiKeyRecord = JSON.parse(value);
+    const record = { ...before, ...change };
+    if ((before.expiresAt ?? Infinity) < (change.expiresAt ?? Infinity)) record.expiresAt = before.expiresAt;
     if (await entries.swap(SPACE, id, value, JSON.stringify(record))) return record;
   }
 }

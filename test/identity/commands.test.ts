@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { apiKeys, basicAuth, localIssuer } from "a2a-legate";
 import { expect, test } from "vitest";
+import { createApiKey } from "../../src/identity/api-key-records.js";
 import { publishedKeys } from "../../src/identity/signing-keys.js";
 import { runCli } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
@@ -44,6 +45,12 @@ test("legate keys creates, expires, lists and revokes", async () => {
   expect(listed).toMatch(new RegExp(`${id} +ci +acme +revoked +\\d{4}-`));
   expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining("legate keys list") });
 }, 120_000);
+
+test("legate keys expire does not bring back a key that has run out", async () => {
+  const { legate, store } = folder();
+  const { record } = await createApiKey((await store()).entries, { subject: "ci", expiresAt: 1 });
+  expect(await legate(`keys expire ${record.id} --in 1d`)).toBe(`Key ${record.id} is expired`);
+});
 
 test("legate keys hash-password gives what basicAuth takes", async () => {
   const passwordHash = await folder().legate("keys hash-password", "a long enough password\r\n");
