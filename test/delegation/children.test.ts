@@ -14,6 +14,7 @@ import {
 } from "a2a-legate";
 import { authorizationRequestOf, authorize, issueGrant, localGrantSigner } from "a2a-legate/delegation";
 import { describe, expect, test } from "vitest";
+import * as z from "zod";
 import { artifactText, rawCaller, startAgent, startSkill } from "../support/agent.js";
 import { gate } from "../support/gate.js";
 import { tempDir } from "../support/temp.js";
@@ -165,6 +166,24 @@ test("when one child pauses the parent, the others go on, and none is started tw
   for (const _ of "ab")
     task = await alice.send(task.status.message.parts[0].text[0].toUpperCase(), { taskId: task.id });
   expect([artifactText(task), started.sort()]).toEqual(["slow,A,B", ["a", "b", "slow"]]);
+});
+
+test("while a child waits for an approval, the caller cannot swap the data that the parent gave it", async () => {
+  const leaf = await startLocal("leaf", {
+    data: z.object({ build: z.string() }),
+    grant: ({ data }) => ({ action: "deploy", object: data.build }),
+    run: () => "deployed",
+  });
+  const next = calling(leaf.url, "top", "leaf");
+  const top = await startLocal("top", {
+    calls: [next],
+    run: async (task) => (await task.call("ship", next, { data: { build: "reviewed" } })).text,
+  });
+  const alice = rawCaller(top.url, await tokenFor("top"));
+  const { id } = await alice.send("go");
+  const task = await alice.send([{ data: { build: "unreviewed" } }], { taskId: id });
+  expect(authorizationRequestOf(task)).toMatchObject({ object: "reviewed" });
+  expect(task.status.message.parts.at(-1).text).toContain("The answer was not taken");
 });
 
 test("after a restart the turn finds its child again", async () => {

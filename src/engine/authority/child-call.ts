@@ -167,6 +167,10 @@ export class ChildCall {
       // The answer's own stream is followed, since a subscription could still find the question that it answers.
       const sending = { ...options, taskId, contextId: undefined, referenceTaskIds: undefined };
       if (said && forward) return await this.#forward(peer, await forward(said, true), sending);
+      if (said && this.stored?.awaitsAuthorization && said.message.parts.some((part) => !("text" in part))) {
+        // Data or a file would replace what the handler checked and sent, and go out under this agent's authority.
+        throw new A2AError("UNSUPPORTED_OPERATION", "Only text is passed on now. For other input, start a new task.");
+      }
       if (said) return await attach(peer.send(said.message.parts, { ...sending, metadata: said.message.metadata }));
     } catch (err) {
       if (!isTransient(err) && !REFUSALS.some((code) => hasCode(err, code))) throw err;

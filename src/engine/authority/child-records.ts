@@ -14,6 +14,8 @@ export interface Child {
   peer: string;
   /** Absent until the peer has answered. */
   taskId?: string;
+  /** When it last paused, it was for a request that no message answers. */
+  awaitsAuthorization?: boolean;
   /** Once the child has ended. */
   end?: { task?: Task; message?: Message };
 }

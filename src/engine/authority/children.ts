@@ -116,6 +116,7 @@ export class Children {
       if (task && isPaused(task.status.state)) {
         const request = authorizationRequestOf(task);
         if (request?.taskId === row.id) throw new A2AError("UNTRUSTED_PEER", "A child asks in its parent's name");
+        child.record({ taskId: task.id, awaitsAuthorization: request !== undefined });
         if (request?.type !== "token" || renewed) return this.#pause(() => this.#relay(call, task, child.refusal));
         // It was our exchanged token that ran out, and the caller's own may still be good.
         await peer.call("AuthorizeTask", { id: task.id, requestId: request.id });
