@@ -1,10 +1,11 @@
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { postgres, sqlite } from "a2a-legate";
 import Database from "better-sqlite3";
 import fc from "fast-check";
 import { beforeAll, describe, expect, it } from "vitest";
 import { readCheckpoints } from "../../src/audit/read-checkpoints.js";
+import { terminalLine } from "../../src/audit/terminal-log.js";
 import { verifyAudit } from "../../src/audit/verify.js";
 import { publishedKeys } from "../../src/identity/signing-keys.js";
 import { pruneAudit } from "../../src/store/maintenance/prune-audit.js";
@@ -127,6 +128,26 @@ it("passes after pruning, and still finds what is removed next", async () => {
   expect(await verdictOf(path, checkpoints)).toMatchObject({ ok: true, writers: 2, pruned, records: 20 - pruned });
   new Database(path).exec(`DELETE FROM legate_audit WHERE key = ${pruned + 1}`).close();
   expect(await verdictOf(path)).toMatchObject({ ok: false, faults: [{ kind: "removed" }] });
+});
+
+it.each([
+  ["JSON", (line: string) => line],
+  ["text", (line: string) => terminalLine(JSON.parse(line), false)],
+  ["quoted JSON", (log: string) => `${JSON.stringify({ log })}\n`],
+])("in a log of %s, a caller's imitation of a checkpoint is no fault, and an altered one is", async (_, format) => {
+  const agent = await startWatched({}, { alerts: { thresholds: { probedTasks: 1 } } });
+  const imitation = readFileSync(checkpoints, "utf8").slice(1, 60);
+  await (await agent.as({ sub: imitation })).rpc("GetTask", { id: imitation });
+  await agent.close();
+  const [file, log] = [join(tempDir(), "server.log"), agent.lines.map(format).join("")];
+  writeFileSync(file, log);
+  expect(agent.lines.find((line) => line.includes("task_probing"))).toContain(imitation);
+  expect(await verdictOf(agent.storePath, file)).toMatchObject({ ok: true, checkpoints: 1 });
+  writeFileSync(
+    file,
+    log + format(agent.lines.findLast((line) => line.includes("Audit checkpoint"))!.replace(".eyJ", ".fyJ")),
+  );
+  expect(await verdictOf(agent.storePath, file)).toMatchObject({ checkpoints: 1, faults: [{ kind: "checkpoint" }] });
 });
 
 it("exits 1 on a broken chain, and on a file without checkpoints", async () => {
