@@ -36,7 +36,7 @@ export function discoverOptionsFrom(flags: DiscoveryFlags): DiscoverOptions {
     keys: flags.cardKey?.flatMap(readKeys),
     lockFile: flags.lock,
     dangerouslyAllowHttp: flags.dangerouslyAllowHttp,
-    alert: ({ type, message, action }) => note(safeLine(`alert ${type}: ${message}. ${action}`)),
+    alert: ({ type, message, action }) => note(safeLine(`alert ${type}: ${message.replace(/\.$/, "")}. ${action}`)),
   };
 }
 

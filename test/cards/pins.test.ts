@@ -71,6 +71,16 @@ test("a new key, or a missing signature, is refused; a bad signature cannot be a
   expect((await find()).keys).toEqual([next.jwk]);
 });
 
+test("a pinned card that was altered after signing raises an alert", async () => {
+  const key = newKey();
+  const { site, card, find, alerts } = await pinned(key);
+  site.publish({ ...(await signCard({ ...card }, key)), name: "Other" });
+  await expect(find()).rejects.toThrow(/bad signature/);
+  expect(alerts).toMatchObject([
+    { type: "card_drift", message: expect.stringMatching(/name, and has a bad signature/), details: { refused: true } },
+  ]);
+});
+
 test("other changes raise an alert, and a new skill is held back", async () => {
   const { card, change, find, alerts, details } = await pinned();
   await change({ description: "New words", skills: [skill("tides"), ...card.skills] });
@@ -80,9 +90,11 @@ test("other changes raise an alert, and a new skill is held back", async () => {
     { kind: "other", path: "description", before: "Gives forecasts", after: "New words" },
     { kind: "new_skill", path: "skills.tides", after: skill("tides") },
   ]);
-  await change({ skills: [skill("transferFunds")] });
-  await find();
-  expect(alerts.at(-1)?.type).toBe("new_sensitive_skill");
+  for (const id of ["transferFunds", "approve-loan", "deployment", "administer"]) {
+    await change({ skills: [skill(id)] });
+    await find();
+    expect(alerts.at(-1)?.type).toBe("new_sensitive_skill");
+  }
 });
 
 test("approval pins only the card that was reviewed", async () => {

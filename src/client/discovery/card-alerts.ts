@@ -5,7 +5,7 @@ import { type Classifier, classifyCard, type Finding, scanCard } from "../../con
 import { describeFaults, quote } from "../../protocol/card/fault.js";
 import { digestOf } from "../../protocol/digest.js";
 import { type CardChange, looksSensitive, newSkills, refusesAgent } from "./drift.js";
-import type { Inspection, InspectOptions } from "./inspect.js";
+import { type Inspection, type InspectOptions, signatureProblem } from "./inspect.js";
 import { lockPath } from "./lock-file.js";
 
 export interface AlertOptions {
@@ -47,6 +47,7 @@ export function raiseCardAlerts(inspection: Inspection, options: AlertOptions & 
     alert({
       type: "card_injection",
       subject: agentUrl,
+      variant: digestOf(listed),
       message: `The card of ${agentUrl} may be written to steer a model. ${places}`,
       action: "Read the card with `legate card`, and keep its text from any model unless it is spotlighted.",
       details: { agentUrl, findings: listed },
@@ -55,7 +56,8 @@ export function raiseCardAlerts(inspection: Inspection, options: AlertOptions & 
   raiseDrift(inspection, options, alert);
   const sightings = canaries.length > 0 ? findCanaries(published, canaries) : [];
   const planted = sightings.map(({ canary }) => ({ path: "", reason: `holds the canary ${quote(canary.label)}` }));
-  report([...planted, ...scanCard(published)]);
+  report(planted);
+  report(scanCard(published));
   if (classifier) void classifyOnce(published, classifier).then(report);
 }
 
@@ -71,7 +73,8 @@ export function reviewAdvice(agentUrl: string): string {
 function raiseDrift(inspection: Inspection, options: InspectOptions, alert: AlertSink): void {
   const { agentUrl, pinned, current, changes } = inspection;
   if (!pinned || changes.length === 0) return;
-  const refused = changes.some(refusesAgent);
+  const forged = signatureProblem(inspection);
+  const refused = forged !== undefined || changes.some(refusesAgent);
   const { cardUrl, dangerouslyAllowHttp } = options;
   const approval = {
     digest: digestOf(current),
@@ -80,8 +83,11 @@ function raiseDrift(inspection: Inspection, options: InspectOptions, alert: Aler
     ...(dangerouslyAllowHttp && { dangerouslyAllowHttp }),
   };
   const details: DriftDetails = { agentUrl, refused, ...abridge(changes), approval };
-  const shared = { subject: agentUrl, variant: approval.digest, action: `${reviewAdvice(agentUrl)}.`, details };
-  const message = `The card of ${agentUrl} differs from its pin in ${listPaths(changes)}`;
+  const action = forged
+    ? "It cannot be approved. Check the agent, and every proxy on the way to it."
+    : `${reviewAdvice(agentUrl)} and the lock file ${approval.lockFile}.`;
+  const shared = { subject: agentUrl, variant: approval.digest, action, details };
+  const message = `The card of ${agentUrl} differs from its pin in ${listPaths(changes)}${forged ? `, and ${forged}` : ""}`;
   alert({ type: "card_drift", message: refused ? `${message}. The agent is refused` : message, ...shared });
   const sensitive = newSkills(pinned.card, current.card).filter(looksSensitive).slice(0, MAX_LISTED);
   if (sensitive.length === 0) return;

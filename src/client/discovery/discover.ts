@@ -32,8 +32,8 @@ export interface Discovery {
 export async function discover(url: string | URL, options: DiscoverOptions = {}): Promise<Discovery> {
   const inspection = await inspect(url, options);
   const { agentUrl, home, reading, signature, keys, pinned, changes } = inspection;
-  assertSignature(inspection);
   raiseCardAlerts(inspection, options);
+  assertSignature(inspection);
   const refusing = changes.filter(refusesAgent);
   const problem =
     refusing.length > 0

@@ -31,7 +31,7 @@ export function newSkills(pinned: AgentCard, current: AgentCard): AgentSkill[] {
 }
 
 const SENSITIVE =
-  /\b(pay|payment|transfer|wire|refund|purchase|trade|swap|wallet|delete|destroy|drop|deploy|admin|root|sudo|exec|execute|shell|credential|secret|password|token|key|permission|grant|email|export)s?\b/i;
+  /\b(pay|payment|payout|transfer|wire|refund|purchase|trade|swap|wallet|delete|destroy|drop|deploy\w*|admin\w*|approv\w*|root|sudo|exec|execute|shell|credential|secret|password|token|key|permission|grant|email|export)s?\b/i;
 
 /** By its own requirements and by its words. It decides which alert is raised, and nothing else. */
 export function looksSensitive({ id, name, tags, description, securityRequirements }: AgentSkill): boolean {
