@@ -97,6 +97,20 @@ test("other changes raise an alert, and a new skill is held back", async () => {
   }
 });
 
+test("a pin holds under the agent's other names, and not for its neighbour", async () => {
+  const { site, card, lockFile, change, find } = await pinned();
+  const { supportedInterfaces } = cardAt(`${site.url}/a2a`);
+  await change({ supportedInterfaces });
+  await approveCard(site.url, { lockFile });
+  const drifted = { ...card, supportedInterfaces, securityRequirements: [] };
+  for (const url of [`${site.url}/a2a`, `${site.url}//`, `http://localhost:${site.port}`]) {
+    await expect(discover(url, { lockFile, card: drifted, alert() {} })).rejects.toThrow(/differs from its pin in sec/);
+  }
+  expect((await find(`${site.url}/a2a`)).card.name).toBe("Weather");
+  site.routes["/other/.well-known/agent-card.json"] = cardAt(`${site.url}/other`, { name: "Other" });
+  expect((await find(`${site.url}/other`)).card.name).toBe("Other");
+});
+
 test("approval pins only the card that was reviewed", async () => {
   const { site, lockFile, change, find, details } = await pinned();
   const before = readFileSync(lockFile, "utf8");

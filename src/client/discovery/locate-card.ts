@@ -1,9 +1,8 @@
 import { describeUrl } from "../../net/http.js";
 import { readCard } from "../../protocol/card/index.js";
 import { A2AError } from "../../protocol/errors.js";
-import { parsePeerUrl } from "../../protocol/peer-url.js";
 import { type Fetched, type FetchOptions, fetchJson } from "./fetch-json.js";
-import { agentUrlOf, operatorUrl } from "./origins.js";
+import { agentUrlOf, listsPath, operatorUrl } from "./origins.js";
 
 export interface LocateOptions extends FetchOptions {
   /** Where the card is, if not at the well-known path. An agent URL that ends in `.json` is taken as this. */
@@ -35,20 +34,14 @@ export async function locateCard(home: URL, options: LocateOptions): Promise<Loc
     const fetched = await fetchJson(url, options);
     if ("json" in fetched) {
       // The root's card may be that of another agent on the same host.
-      if (own.includes(url) || listsPath(fetched.json, url, home)) return { json: fetched.json, url };
+      if (own.includes(url) || listsPath(readCard(fetched.json, { servedFrom: url }).card, home))
+        return { json: fetched.json, url };
       break;
     }
     if (!TRY_NEXT.includes(fetched.status)) throw failureOf(url, fetched);
     if (own.includes(url)) failure ??= failureOf(url, fetched);
   }
   throw failure;
-}
-
-function listsPath(json: unknown, servedFrom: URL, home: URL): boolean {
-  const path = (url: URL | null): string | undefined => url?.pathname.replace(/\/$/, "");
-  return readCard(json, { servedFrom }).card.supportedInterfaces.some(
-    ({ url }) => path(parsePeerUrl(url)) === path(home),
-  );
 }
 
 function failureOf(url: URL, { status, headers }: Exclude<Fetched, { json: unknown }>): A2AError {

@@ -7,6 +7,7 @@ import { readCard } from "../../protocol/card/index.js";
 import type { AgentCard } from "../../protocol/card-types.js";
 import { badConfiguration } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/proto-json.js";
+import { isSameOrigin, isSamePath, listsPath } from "./origins.js";
 
 /** What the operator approved of one agent. */
 export interface Pin {
@@ -31,9 +32,25 @@ export function readPin(given: string | undefined, agentUrl: string): Pin | unde
     if (given === undefined && !process.env.LEGATE_LOCK) return undefined;
     throw badConfiguration(`There is no lock file at ${path}. Check the path, or make one with \`legate card pin\``);
   }
-  const entry = readEntries(path)[agentUrl] as Pin | undefined;
+  const entries = readEntries(path);
+  const pinAt = (url: string): Pin => parsePin(entries[url] as Pin, url, path);
+  if (Object.hasOwn(entries, agentUrl)) return pinAt(agentUrl);
+  // Another name for a pinned agent must not switch its pin off.
+  const home = new URL(agentUrl);
+  const nearby = Object.keys(entries).filter((url) => URL.canParse(url) && isSameOrigin(new URL(url), home));
+  const pinWithPath = (other: URL): Pin | undefined => {
+    const url = nearby.find((each) => isSamePath(new URL(each), other));
+    return url === undefined ? undefined : pinAt(url);
+  };
+  const own = pinWithPath(home);
+  if (own) return own;
+  const root = pinWithPath(new URL(home.origin));
+  return root && listsPath(root.card, home) ? root : undefined;
+}
+
+function parsePin(entry: Pin, agentUrl: string, path: string): Pin {
   try {
-    return entry === undefined ? undefined : { keys: entry.keys.map(publicJwk), card: readCard(entry.card).card };
+    return { keys: entry.keys.map(publicJwk), card: readCard(entry.card).card };
   } catch (cause) {
     throw badConfiguration(
       `The pin of ${agentUrl} in ${path} is damaged. Restore it, or remove it and pin again`,

@@ -1,6 +1,8 @@
 import { describeUrl } from "../../net/http.js";
+import type { AgentCard } from "../../protocol/card-types.js";
 import { badConfiguration } from "../../protocol/errors.js";
 import { isLoopbackHost } from "../../protocol/loopback.js";
+import { parsePeerUrl } from "../../protocol/peer-url.js";
 
 const THIS_MACHINE = new Set(["localhost", "127.0.0.1", "[::1]"]);
 
@@ -11,6 +13,16 @@ export function isSameHost(a: URL, b: URL): boolean {
 /** As the web's rule, except that `localhost` and the addresses that it stands for are one host. */
 export function isSameOrigin(a: URL, b: URL): boolean {
   return a.protocol === b.protocol && a.port === b.port && isSameHost(a, b);
+}
+
+export function isSamePath(a: URL, b: URL): boolean {
+  const steps = ({ pathname }: URL): string => pathname.split("/").filter(Boolean).join("/");
+  return steps(a) === steps(b);
+}
+
+/** A card at an origin's root stands for each path at which it has an interface. */
+export function listsPath({ supportedInterfaces }: AgentCard, home: URL): boolean {
+  return supportedInterfaces.map(({ url }) => parsePeerUrl(url)).some((url) => url && isSamePath(url, home));
 }
 
 export function isExposed(url: URL): boolean {
