@@ -1,4 +1,5 @@
-import { emptyCompletion } from "../audit/empty-completion.js";
+import { emptyCompletion, isScanning } from "../audit/empty-completion.js";
+import type { AgentCard } from "../protocol/card-types.js";
 import { checkCompletion, declaredContract, hasContent } from "../protocol/completion-contract.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
 import type { LinkParts } from "./link.js";
@@ -15,11 +16,11 @@ export function checkContracts(
   { expect, skill }: FollowOptions,
 ): Promise<void> | undefined {
   const { task } = outcome;
-  const declared = task && declaredContract(peer.card, skill);
+  const declared = declaredContract(peer.card, skill);
   const alert = (fault?: string): void =>
     peer.options.alert?.(emptyCompletion({ agent: peer.url, skill, taskId: task?.id ?? "", fault }));
   if (!declared && !expect) {
-    if (task && !outcome.parts.some(hasContent)) alert();
+    if (task && isSilent(peer.card, skill, outcome)) alert();
     return undefined;
   }
   return (async () => {
@@ -31,6 +32,13 @@ export function checkContracts(
       throw new A2AError("CONTRACT_VIOLATION", `${subject}, but ${fault}`, { task });
     }
   })();
+}
+
+/** A status message is an answer, except from a scanning skill, whose findings are its artifacts. */
+function isSilent({ skills }: AgentCard, id: string | undefined, outcome: RunResult): boolean {
+  if (outcome.artifacts.some(({ parts }) => parts.some(hasContent))) return false;
+  const skill = id === undefined && skills.length === 1 ? skills[0] : skills.find((each) => each.id === id);
+  return !outcome.parts.some(hasContent) || (skill !== undefined && isScanning(skill));
 }
 
 export function alertIfViolation({ url, options }: LinkParts, error: unknown, taskId?: string): void {

@@ -1,7 +1,7 @@
 // For work that is safe to do twice: these send one message to more than one agent.
 
 import { isDeepStrictEqual } from "node:util";
-import { A2AError, badConfiguration } from "../protocol/errors.js";
+import { A2AError, badConfiguration, hasCode } from "../protocol/errors.js";
 import type { Content } from "../protocol/parts.js";
 import { isTerminal } from "../protocol/states.js";
 import type { Part } from "../protocol/types.js";
@@ -35,9 +35,10 @@ export async function sendWithFallback(
       await run.started();
       return await run;
     } catch (error) {
-      if (!(error instanceof A2AError) || error.code === "TASK_PAUSED" || error.code === "TASK_CANCELED") throw error;
-      failure = error;
+      if (hasCode(error, "TASK_PAUSED") || hasCode(error, "TASK_CANCELED")) throw error;
       await abandon(run);
+      if (!(error instanceof A2AError)) throw error;
+      failure = error;
     }
   }
   throw failure;

@@ -342,6 +342,22 @@ describe("an empty completion", () => {
     expect(alerts).toEqual(["empty_completion"]);
   });
 
+  test("cannot dodge that contract as a direct reply", async () => {
+    const script = { SendMessage: (turn: Turn) => turn.result(reply) };
+    const { peer } = await misbehaving(script, declaring(CONTRACT_EXTENSION, { skills: { only: { artifacts: 1 } } }));
+    await expect(peer.send("x")).rejects.toMatchObject(refusal("CONTRACT_VIOLATION", "replied with a message"));
+  });
+
+  test.each([
+    ["scan", ["empty_completion"]],
+    ["chat", []],
+  ])("with only a status message, from a skill tagged %s, raises %j", async (tag, raised) => {
+    const said = task("COMPLETED", { status: { state: "TASK_STATE_COMPLETED", ...reply } });
+    const shape = { skills: [{ id: "only", tags: [tag] }] };
+    const { peer, alerts } = await misbehaving({ SendMessage: (turn) => turn.result({ task: said }) }, { shape });
+    expect([(await peer.send("x")).text, alerts]).toEqual(["hi", raised]);
+  });
+
   test("is only an alert without a contract", async () => {
     const { peer, alerts } = await misbehaving(empty);
     expect((await peer.send("x")).text).toBe("");
@@ -373,6 +389,18 @@ describe("a second peer", () => {
     });
     expect((await sendWithFallback([broken.peer, good!.peer], "x")).text).toBe("x");
     expect(broken.calls.at(-1)).toBe("CancelTask");
+  });
+
+  test("does not get work that the caller stopped, and the first task is canceled", async () => {
+    const stop = new AbortController();
+    const good = await saying(done("x"));
+    const slow = await misbehaving({
+      SendMessage: (turn) => turn.result(working),
+      SubscribeToTask: () => stop.abort(),
+    });
+    const sending = sendWithFallback([slow.peer, good.peer], "x", { signal: stop.signal });
+    await expect(sending).rejects.toMatchObject({ name: "AbortError" });
+    expect([slow.calls.at(-1), good.calls]).toEqual(["CancelTask", []]);
   });
 
   test("must agree, however each cut its text", async () => {
