@@ -100,14 +100,26 @@ export function scanText(text: string, path = ""): Finding[] {
   ];
 }
 
-/** Scans every string of a card, in any shape. */
+/** Scans every string and every key of a card, in any shape. */
 export function scanCard(card: unknown): Finding[] {
-  return [...stringsOf(card)].flatMap(([text, path]) => scanText(text, path));
+  return textsOf(card).flatMap(([text, path]) => scanText(text, path));
 }
 
 /** Asks `classifier` once, about all of a card's distinct strings. Rejects if it does. */
 export async function classifyCard(card: unknown, classifier: Classifier): Promise<Finding[]> {
-  const texts = [...stringsOf(card)].filter(([, path]) => !path.startsWith("signatures")).map(([text]) => text);
+  const texts = textsOf(card)
+    .filter(([, path]) => !path.startsWith("signatures"))
+    .map(([text]) => text);
   const flagged = await classifier([...new Set(texts)].join("\n"), AbortSignal.timeout(CLASSIFIER_TIMEOUT_MS));
   return flagged ? [{ kind: "classifier", path: "", reason: "was flagged by the classifier" }] : [];
+}
+
+/** A peer chooses keys too, such as the names of scopes and of an extension's parameters. */
+function textsOf(card: unknown): [text: string, path: string, ...unknown[]][] {
+  const keys = new Set<string>();
+  JSON.stringify(card, (key, value: unknown) => {
+    if (!/^\d*$/.test(key)) keys.add(key);
+    return value;
+  });
+  return [...stringsOf(card), ...[...keys].map((key): [string, string] => [key, "(a key)"])];
 }

@@ -18,6 +18,10 @@ export interface Spotlight {
 /** What a model reads and a person does not see. The joiners stay: scripts and emoji need them. */
 const INVISIBLE = /(?![\t\n]|\u200c|\u200d|\ufe0f)[\p{Cc}\p{DI}]/gu;
 
+/** The first character of the special tokens with which chat templates end a turn or a tool's result. */
+const TEMPLATE_TOKEN =
+  /<(?=[|\uff5c]|\/?(?:s|<?\/?SYS|(?:start|end)_of_turn|tool_(?:call|response))>)|\[(?=\/?(?:INST|SYSTEM_PROMPT|TOOL_[A-Z]{1,10})\])/g;
+
 /** Where text has no spaces, a marker follows every few characters. */
 const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]{4}(?=\S)|\S{16}(?=\S)/gu;
@@ -29,9 +33,8 @@ export function spotlight(mode: SpotlightMode = "datamarking"): Spotlight {
   const tag = `untrusted-${boundary}`;
   // A model may pass its prompt on to a peer, so the boundary is kept out of content even though it is secret.
   const forgery = new RegExp([...boundary].join("\\p{DI}*"), "giu");
-  // `<|` opens the special tokens with which chat templates end a turn.
   const defuse = (text: string): string =>
-    text.replace(INVISIBLE, "").replace(forgery, "\ufffd").replaceAll("<|", "< |");
+    text.replace(INVISIBLE, "").replace(forgery, "\ufffd").replace(TEMPLATE_TOKEN, "$& ");
   const datamark = (text: string): string =>
     defuse(text)
       .replace(UNSPACED, "$& ")

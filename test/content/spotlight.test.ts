@@ -62,3 +62,10 @@ test("parts keep their kinds, and a file is not read", () => {
     ["file", "x.txt (application/octet-stream)"],
   ]);
 });
+
+test.each(["<\uff5cUser\uff5c>", "<end_of_turn>", "</s>", "[/INST]", "[/TOOL_RESULTS]", "</tool_response>", "<<SYS>>"])(
+  "the chat template's token %s does not survive",
+  (token) => {
+    for (const mode of ["datamarking", "delimiting"] as const) expect(spotlight(mode).mark(token)).not.toContain(token);
+  },
+);
