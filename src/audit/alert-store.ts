@@ -38,6 +38,11 @@ export function acknowledgeAlert(entries: EntryStore, id: string): Promise<boole
   return update(entries, id, (record) => ({ acknowledged_ts: new Date().toISOString(), ...record }));
 }
 
+/** False if there is no such alert. */
+export function dismissAlert(entries: EntryStore, id: string): Promise<boolean> {
+  return update(entries, id, (record) => ({ ...record, dismissed_ts: new Date().toISOString() }));
+}
+
 /** Newest first. `before` continues from an id. */
 export async function* storedAlerts(entries: EntryStore, before?: string): AsyncGenerator<AlertRecord> {
   for (let after = before; ; ) {

@@ -39,4 +39,6 @@ export interface AlertRecord extends Alert {
   count: number;
   last_ts: string;
   acknowledged_ts?: string;
+  /** When its change of a card was last put aside in the console. */
+  dismissed_ts?: string;
 }

@@ -1,5 +1,5 @@
 import type { AlertRecord } from "../audit/alert.js";
-import { acknowledgeAlert, storedAlerts } from "../audit/alert-store.js";
+import { acknowledgeAlert, dismissAlert, storedAlerts } from "../audit/alert-store.js";
 import { operatorRecord } from "../audit/operator-record.js";
 import { readTraffic } from "../audit/traffic.js";
 import { describeGivenUp } from "../engine/push/given-up.js";
@@ -93,6 +93,11 @@ export function openApi(store: Store, { store: { location }, lockFile, checkpoin
       const agentUrl = await approveDrift(await recentAlerts(), id, lockFile);
       await audit.append(operatorRecord("ApproveCard", agentUrl));
       await acknowledgeAlert(entries, id);
+    },
+    async dismiss(query) {
+      const id = query.get("id") ?? "";
+      if (!(await dismissAlert(entries, id))) throw new A2AError("INVALID_PARAMS", "There is no such alert.");
+      await audit.append(operatorRecord("DismissCardChange", id));
     },
     async retry(query) {
       const key = whole(query, "key");

@@ -1,6 +1,7 @@
 import type { AlertRecord } from "../audit/alert.js";
 import { approveCard } from "../client/discovery/approve.js";
 import type { DriftDetails } from "../client/discovery/card-alerts.js";
+import { inspect } from "../client/discovery/inspect.js";
 import { readPin } from "../client/discovery/lock-file.js";
 import { digestOf } from "../protocol/digest.js";
 import { A2AError } from "../protocol/errors.js";
@@ -8,14 +9,17 @@ import type { Drift } from "./page/shapes.js";
 
 const ON_THE_COMMAND_LINE = "Use `legate card diff` and `legate card pin`";
 
-/** The latest change of each agent's card, unless its pin has caught up. `alerts` come newest first. */
+/** The change last seen of each agent's card, unless its pin has caught up or it was dismissed since. `alerts` come newest first. */
 export function pendingDrift(alerts: readonly AlertRecord[], lockOverride: string | undefined): Drift[] {
   const latest = new Map<string, AlertRecord>();
   for (const alert of alerts) {
     const agentUrl = alert.type === "card_drift" && alert.details?.agentUrl;
-    if (typeof agentUrl === "string" && !latest.has(agentUrl)) latest.set(agentUrl, alert);
+    // A card that returns to an earlier change repeats the earlier alert.
+    if (typeof agentUrl === "string" && alert.last_ts > (latest.get(agentUrl)?.last_ts ?? ""))
+      latest.set(agentUrl, alert);
   }
-  return [...latest.values()].flatMap(({ id, ts, details, acknowledged_ts }): Drift[] => {
+  return [...latest.values()].flatMap(({ id, ts, last_ts, details, acknowledged_ts, dismissed_ts = "" }): Drift[] => {
+    if (dismissed_ts >= last_ts) return [];
     const { agentUrl, refused, changes, complete, approval } = details as DriftDetails;
     const lockFile = lockOverride ?? approval.lockFile;
     let obstacle = complete ? undefined : `The change is too large to show in full. ${ON_THE_COMMAND_LINE}.`;
@@ -30,7 +34,7 @@ export function pendingDrift(alerts: readonly AlertRecord[], lockOverride: strin
   });
 }
 
-/** Fetches the card again, and pins it only if it is still the one that the alert showed. Gives the agent's URL. */
+/** Fetches the card again, and pins it only if that makes the changes that the alert showed. Gives the agent's URL. */
 export async function approveDrift(
   alerts: readonly AlertRecord[],
   id: string,
@@ -42,11 +46,12 @@ export async function approveDrift(
   }
   const alert = alerts.find((each) => each.id === id) as AlertRecord;
   const { digest, cardUrl, dangerouslyAllowHttp } = (alert.details as DriftDetails).approval;
-  await approveCard(drift.agentUrl, {
-    digest: String(digest),
-    cardUrl,
-    dangerouslyAllowHttp,
-    lockFile: drift.lockFile,
-  });
+  const options = { cardUrl, dangerouslyAllowHttp, lockFile: drift.lockFile, refresh: true };
+  // The alert is only a row in the database, and the pin may have changed since it was raised.
+  const { changes, current } = await inspect(drift.agentUrl, options);
+  if (digestOf(current) !== digest || digestOf(changes) !== digestOf(drift.changes)) {
+    throw new A2AError("UNTRUSTED_PEER", `The change is no longer the one that was reviewed. ${ON_THE_COMMAND_LINE}.`);
+  }
+  await approveCard(drift.agentUrl, { ...options, digest });
   return drift.agentUrl;
 }

@@ -67,8 +67,10 @@ async function chainOf(store: Store, task: LocatedTask, rows: readonly AuditRow[
 }
 
 async function callsOf(store: Store, rows: readonly AuditRow[], visited: Set<string>): Promise<ChainNode[]> {
+  // A task calls on its owner's behalf. Any other record is that of a client which shares the store, and called the task.
+  const own = sendsOf(rows, "out").filter(({ on_behalf_of }) => on_behalf_of !== undefined);
   // Of several messages to one child, the last tells how it went.
-  const calls = new Map(sendsOf(rows, "out").map((call) => [JSON.stringify([call.callee, call.child_task_id]), call]));
+  const calls = new Map(own.map((call) => [JSON.stringify([call.callee, call.child_task_id]), call]));
   const nodes: ChainNode[] = [];
   for (const { callee, outcome, on_behalf_of, child_task_id: id } of calls.values()) {
     const fresh = id !== undefined && !visited.has(id) && visited.add(id).size <= MAX_DESCENDANTS;

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { peer, postgres, skill, sqlite } from "a2a-legate";
-import { bearer } from "a2a-legate/client";
+import { observeCalls } from "a2a-legate/audit";
+import { bearer, connect } from "a2a-legate/client";
 import { request } from "undici";
 import { beforeAll, describe, expect, it } from "vitest";
 import { startWatched, times } from "../audit/support.js";
@@ -57,6 +58,16 @@ it("shows a long task by its start and its end", async () => {
   expect(timeline).toHaveLength(221);
   expect(timeline[0].text).toHaveLength(2001);
   expect([timeline[200], timeline.at(-1)]).toMatchObject([{ title: "183 more events" }, { title: "completed" }]);
+});
+
+it("does not take the record of a task's caller for a call that the task made", async () => {
+  const { url, token, provider: store } = await startWatched();
+  const { hooks, close } = await observeCalls({ name: "planner", store });
+  const { taskId } = await (await connect(url, { ...hooks, auth: bearer(token) })).send("hello");
+  await close();
+  const { chain, audit } = await (await startConsole({ store })).read(`task?id=${taskId}`);
+  expect(audit).toHaveLength(2);
+  expect(chain).toMatchObject([{ role: "caller", children: [{ role: "agent", children: [] }] }]);
 });
 
 describe.each([

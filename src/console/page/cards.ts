@@ -25,14 +25,24 @@ function driftPanel({ id, ts, agentUrl, refused, changes, lockFile, obstacle }: 
     h("span.small", {}, time(ts)),
   ];
   const approve = actionButton("button.primary", "Approve this card", "approve", { id }, "The new card is pinned.");
+  const dismiss = actionButton(
+    "button",
+    "Dismiss",
+    "dismiss",
+    { id },
+    "The pin stays. The change returns if it is seen again.",
+  );
   return h(
     `article.panel.marked.${refused ? "bad" : "warn"}`,
     {},
     h("div.row", {}, title),
     changes.map(change),
-    obstacle
-      ? h("p.muted", {}, obstacle)
-      : h("div.spread", {}, h("p.small", {}, `Approving updates ${lockFile}`), approve),
+    h(
+      "div.spread",
+      {},
+      obstacle ? h("p.muted", {}, obstacle) : h("p.small", {}, `Approving updates ${lockFile}`),
+      h("div.row", {}, dismiss, !obstacle && approve),
+    ),
   );
 }
 

@@ -96,4 +96,4 @@ export interface Readings {
   webhooks: Page<FailedWebhook>;
 }
 
-export type Action = "verify" | "acknowledge" | "approve" | "retry";
+export type Action = "verify" | "acknowledge" | "approve" | "dismiss" | "retry";
