@@ -64,10 +64,10 @@ export class ProbeDetector {
   #foreign(taskId: string, owner: Owner, { caller, audit, owner: asking }: Miss): void {
     const { method, callee: agent } = audit;
     const { issuer, tenant, name } = describeOwner(owner);
-    if (issuer !== caller.issuer || tenant !== caller.tenant)
-      this.#probed({ caller, audit }, "tenants", tenant ?? issuer);
     // Where credentials name no tenant, each subject is one, whichever client it uses.
-    else if (tenant !== undefined || name === describeOwner(asking).name) return;
+    const alike = issuer === caller.issuer && tenant === caller.tenant;
+    if (alike && (tenant !== undefined || name === describeOwner(asking).name)) return;
+    this.#probed({ caller, audit }, "tenants", tenant ?? name);
     const whose = tenant === undefined ? name : `${name} of ${tenant}`;
     this.alert({
       type: "cross_tenant_read",
@@ -85,6 +85,7 @@ export class ProbeDetector {
     this.alert({
       type: "task_probing",
       subject: subjectOf(caller),
+      variant: kind,
       message: `${subjectOf(caller)} asked for ${threshold} different ${kind} that are not its own within ten minutes.`,
       action: "Read this caller's audit records. Revoke its credential, unless it is a client that holds stale ids.",
       details: { caller: audit.caller, issuer: caller.issuer, [kind]: [...seen].slice(0, 20) },

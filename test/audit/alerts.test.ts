@@ -169,13 +169,21 @@ describe("alerts about callers", () => {
     expect(agent.alerts).toMatchObject([{ type: "task_probing", subject: "prober" }]);
   });
 
-  it("task_probing, for several tenants' tasks", async () => {
+  it.each(["tenant", "sub"])("task_probing, for the tasks of several tenants, told apart by %s", async (claim) => {
     const agent = await startWatched();
-    for (const tenant of ["a", "b", "c"]) {
-      const { id } = await (await agent.as({ tenant })).send("hello");
+    for (const name of ["a", "b", "c"]) {
+      const { id } = await (await agent.as({ [claim]: name })).send("hello");
       await agent.alice.rpc("GetTask", { id });
     }
     expect((await agent.raised("task_probing")).details?.tenants).toEqual(["a", "b", "c"]);
+  });
+
+  it("task_probing for tenants is no repeat of the one for tasks", async () => {
+    const agent = await startWatched({}, { alerts: { thresholds: { probedTasks: 1, probedTenants: 1 } } });
+    await agent.alice.rpc("GetTask", { id: (await (await agent.as({ tenant: "acme" })).send("hello")).id });
+    await agent.close();
+    const probing = agent.alerts.filter(({ type }) => type === "task_probing");
+    expect(probing.map(({ details }) => details?.tenants)).toEqual([undefined, ["acme"]]);
   });
 
   it("task_probing, for tenants that name no agent", async () => {
