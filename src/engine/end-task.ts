@@ -1,7 +1,7 @@
 import type { TaskState } from "../protocol/types.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Owner, TaskRow } from "../store/contract.js";
-import { cancelOpenChildren } from "./authority/child-records.js";
+import { cancelOpenChildren, type StoredSubject } from "./authority/child-records.js";
 import type { Runtime } from "./runtime.js";
 import { type StatusContent, statusChange } from "./task-log.js";
 
@@ -16,10 +16,11 @@ export async function endTask(
   state: TaskState,
   content?: StatusContent,
   audit?: AuditRecord,
+  ender?: StoredSubject,
 ): Promise<boolean> {
   const { agent, store, followers, observer, skills } = runtime;
   if (skills.get(row.skill)?.calls.length)
-    await cancelOpenChildren(runtime, owner, row, await store.tasks.records(owner, row.key));
+    await cancelOpenChildren(runtime, owner, row, await store.tasks.records(owner, row.key), ender);
   const { event, set } = statusChange(row, state, content);
   const seq = await store.tasks.change(owner, {
     key: row.key,

@@ -3,6 +3,7 @@ import { isTerminal, stateName } from "../protocol/states.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import type { Owner } from "../store/contract.js";
 import { type Job, runJob } from "./authority/background.js";
+import type { StoredSubject } from "./authority/child-records.js";
 import { endTask } from "./end-task.js";
 import { Followers } from "./followers.js";
 import { Intake } from "./intake.js";
@@ -41,7 +42,12 @@ export class Engine {
   }
 
   /** True if this call ended the task, and so committed `audit`. False if it was canceled before. */
-  async cancel(owner: Owner, id: string, audit: AuditRecord): Promise<boolean> {
+  async cancel(
+    owner: Owner,
+    id: string,
+    audit: AuditRecord,
+    enderFor: (skill: string) => StoredSubject,
+  ): Promise<boolean> {
     for (;;) {
       const row = await this.runtime.store.tasks.find(owner, id);
       if (!row) throw taskNotFound(id);
@@ -51,7 +57,7 @@ export class Engine {
         const message = `The task is already ${stateName(row.state)}`;
         throw new A2AError("TASK_NOT_CANCELABLE", message, { metadata: { taskId: id, state: row.state } });
       }
-      if (await endTask(this.runtime, owner, row, "TASK_STATE_CANCELED", undefined, audit)) {
+      if (await endTask(this.runtime, owner, row, "TASK_STATE_CANCELED", undefined, audit, enderFor(row.skill))) {
         this.#scheduler.turnOf(row.key)?.lose(canceledError());
         return true;
       }

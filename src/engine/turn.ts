@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { traceTurn } from "../audit/tracing.js";
 import { type Received, whileHolding } from "../delegation/passthrough.js";
-import { A2AError } from "../protocol/errors.js";
+import { A2AError, hasCode } from "../protocol/errors.js";
 import { isTerminal } from "../protocol/states.js";
 import type { NewEvent, Owner, TaskRow } from "../store/contract.js";
 import type { ChunkSink } from "./artifact-writer.js";
 import { cancelOpenChildren } from "./authority/child-records.js";
-import { failure, type Outcome } from "./outcome.js";
+import { failure, Outcome } from "./outcome.js";
 import type { Runnable, Runtime } from "./runtime.js";
 import type { Slot } from "./scheduler.js";
 import { type LogEvent, type StatusContent, statusChange } from "./task-log.js";
@@ -33,6 +33,9 @@ export interface TurnWaiter {
 }
 
 const RESOLVED = Promise.resolve();
+const CHILD_REJECTED = new Outcome("TASK_STATE_REJECTED", {
+  parts: [{ text: "Another agent's task, which this one needs, was rejected or declined." }],
+});
 const ENDED = new Error("The turn has ended");
 
 /** One run of a handler under one lease. The first ending wins: its own, a cancel, the deadline or a lost lease. */
@@ -101,6 +104,7 @@ export class Turn implements ChunkSink, WriterListener {
       this.finish(await traceTurn(this.input.trace, this.row, handle));
     } catch (error) {
       if (this.over) return;
+      if (hasCode(error, "TASK_REJECTED")) return this.finish(CHILD_REJECTED);
       const errorId = randomUUID();
       this.runtime.log.error({ err: error, errorId, taskId: this.row.id, skill: this.skill.id }, "The handler failed");
       this.finish(failure(`The agent failed. Its log has the details under the error id ${errorId}.`));

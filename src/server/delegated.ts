@@ -2,6 +2,7 @@
 
 import { grantRefused } from "../delegation/grant-verifier.js";
 import { answerRequest, findWaiting, notWaiting } from "../engine/authority/answer-request.js";
+import type { StoredSubject } from "../engine/authority/child-records.js";
 import { renewedInput, sealSecrets } from "../engine/authority/turn-secrets.js";
 import type { Runnable } from "../engine/runtime.js";
 import { type AuthorizeTaskRequest, GRANT_HEADER, grantIn } from "../protocol/authorization.js";
@@ -53,21 +54,30 @@ export async function secretsOf(
 
 /** The out-of-band way to answer a task in AUTH_REQUIRED. It needs all that a message to the task would. */
 export async function authorizeTask(admitted: Admitted, request: AuthorizeTaskRequest): Promise<void> {
-  const { agent, hop, caller, owner } = admitted;
+  const { agent, hop, owner } = admitted;
   const { runtime } = agent.engine;
   hop.audit.task_id = request.id;
   const row = await runtime.store.tasks.find(owner, request.id);
   if (!row) throw taskNotFound(request.id);
   hop.audit.session_id = row.contextId;
-  const { runnable } = await authorizeSkill(admitted, row.skill);
+  await authorizeSkill(admitted, row.skill);
   const waiting = await findWaiting(runtime, owner, row, request.requestId);
   if (!waiting) throw notWaiting();
 
-  const { keyring } = runtime.store;
-  const secrets = sealSecrets(keyring, owner, { token: subjectToken(admitted, runnable) });
-  const renewed = renewedInput(keyring, owner, waiting.input, { caller, secrets });
+  const renewed = renewedInput(runtime.store.keyring, owner, waiting.input, subjectOf(admitted, row.skill));
   await answerRequest(agent.engine, waiting, request, hop.audit, renewed === waiting.input ? undefined : renewed);
   hop.committed = true;
+}
+
+/** This request's caller, with its token if the skill exchanges that. */
+export function subjectOf(admitted: Admitted, skill: string): StoredSubject {
+  const { agent, caller, owner } = admitted;
+  const { skills, store } = agent.engine.runtime;
+  const runnable = skills.get(skill);
+  return {
+    caller,
+    secrets: sealSecrets(store.keyring, owner, { token: runnable && subjectToken(admitted, runnable) }),
+  };
 }
 
 function subjectToken({ hop }: Admitted, { calls }: Runnable): string | undefined {

@@ -10,7 +10,7 @@ import type { Task } from "../protocol/types.js";
 import type { StoredTask } from "../store/contract.js";
 import { acceptMessage } from "./accept-message.js";
 import { type Admitted, pushOf, taskIdOf } from "./admitted.js";
-import { authorizeTask } from "./delegated.js";
+import { authorizeTask, subjectOf } from "./delegated.js";
 import { publishCard } from "./publish-card.js";
 import { auditedUrl } from "./push.js";
 
@@ -48,7 +48,7 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
   async CancelTask(admitted, request) {
     const { agent, owner, hop } = admitted;
     const id = await taskIdOf(admitted, request.id);
-    hop.committed = await agent.engine.cancel(owner, id, hop.audit);
+    hop.committed = await agent.engine.cancel(owner, id, hop.audit, (skill) => subjectOf(admitted, skill));
     return currentTask(admitted, id);
   },
 

@@ -13,7 +13,7 @@ import {
   sqlite,
 } from "a2a-legate";
 import { authorizationRequestOf, authorize, issueGrant, localGrantSigner } from "a2a-legate/delegation";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { artifactText, rawCaller, startAgent, startSkill } from "../support/agent.js";
 import { gate } from "../support/gate.js";
@@ -216,6 +216,27 @@ test("a task whose caller's token ran out asks for a fresh one", async () => {
   const fresh = await tokenFor("top");
   await authorize(await connect(top.url, { auth: bearer(fresh) }), task);
   await finished(rawCaller(top.url, fresh), task.id).toBe("hello");
+});
+
+test.each(["cancel", "decline"])("a %s with a fresh token reaches a child after the old one ran out", async (way) => {
+  const { top, alice, leafTasks } = await startChain();
+  const { id } = await rawCaller(top.url, await tokenFor("top", { lifetimeMs: 60_000 })).send("deploy 1");
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 120_000, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const request = async () => authorizationRequestOf(await alice.get(id));
+  await expect.poll(async () => (await request())?.type).toBe("token");
+  await (way === "cancel"
+    ? alice.call("CancelTask", { id })
+    : alice.call("AuthorizeTask", { id, requestId: (await request())!.id, decline: true }));
+  await expect.poll(async () => (await leafTasks())[0].status.state).toBe("TASK_STATE_CANCELED");
+});
+
+test("an approval that is declined at the last agent rejects every task", async () => {
+  const { alice, atLeaf } = await startChain();
+  const task = await alice.send("deploy 1");
+  const { taskId, id } = authorizationRequestOf(task)!;
+  await atLeaf.call("AuthorizeTask", { id: taskId, requestId: id, decline: true });
+  await expect.poll(() => alice.state(task.id)).toBe("TASK_STATE_REJECTED");
 });
 
 test("a grant is narrowed on its way, and the last agent sees who approved and who passed it on", async () => {

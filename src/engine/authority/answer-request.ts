@@ -75,7 +75,7 @@ export async function answerRequest(
     const content = {
       parts: [{ text: `The request for ${request.type === "approval" ? "approval" : "a credential"} was declined.` }],
     };
-    if (await endTask(runtime, owner, row, "TASK_STATE_REJECTED", content, audit)) return;
+    if (await endTask(runtime, owner, row, "TASK_STATE_REJECTED", content, audit, renewed)) return;
     throw notWaiting();
   }
   const records = new Map<string, string>();

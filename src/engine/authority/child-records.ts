@@ -3,7 +3,7 @@ import type { Caller } from "../../identity/contract.js";
 import type { Message, Task } from "../../protocol/types.js";
 import type { Owner, TaskRow } from "../../store/contract.js";
 import type { Runtime } from "../runtime.js";
-import { openSecrets } from "./turn-secrets.js";
+import { openSecrets, renewedInput } from "./turn-secrets.js";
 
 export const CHILD_PREFIX = "child:";
 /** For whom the children were started, so that any replica can cancel them. */
@@ -48,16 +48,22 @@ export function reachPeer(runtime: Runtime, parent: Parent, key: string): Promis
   return peer?.open({ runtime, caller, token, taskId, contextId });
 }
 
-/** Call it just before a task ends, in whatever state: its children must not outlive it. */
+/**
+ * Call it just before a task ends, in whatever state: its children must not outlive it. `ender` is the caller who ends
+ * it, whose token is valid when the stored one may not be.
+ */
 export function cancelOpenChildren(
   runtime: Runtime,
   owner: Owner,
   row: TaskRow,
   records: ReadonlyMap<string, string>,
+  ender?: StoredSubject,
 ): Promise<void> | undefined {
   const subject = records.get(SUBJECT_RECORD);
   const children = subject ? openChildren(records) : [];
   if (!subject || children.length === 0) return undefined;
-  const parent: Parent = { ...JSON.parse(subject), owner, id: row.id, contextId: row.contextId, skill: row.skill };
+  const stored: StoredSubject = JSON.parse(subject);
+  const { caller, secrets } = ender ? renewedInput(runtime.store.keyring, owner, stored, ender) : stored;
+  const parent: Parent = { caller, secrets, owner, id: row.id, contextId: row.contextId, skill: row.skill };
   return runtime.jobs.start({ type: "cancel", parent, epoch: row.epoch, children, since: Date.now() });
 }

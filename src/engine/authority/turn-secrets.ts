@@ -22,12 +22,12 @@ export function openSecrets(keyring: Keyring, owner: Owner, sealed: string | und
  * A turn's input with the caller and token of a later request. Someone who shares the task may answer for it, but the
  * turn goes on as the caller who began it, so for anyone else the input is given back as it is.
  */
-export function renewedInput(
+export function renewedInput<Input extends Pick<TurnInput, "caller" | "secrets">>(
   keyring: Keyring,
   owner: Owner,
-  input: TurnInput,
+  input: Input,
   { caller, secrets }: Pick<TurnInput, "caller" | "secrets">,
-): TurnInput {
+): Input {
   if (caller.subject !== input.caller.subject || caller.client !== input.caller.client) return input;
   const { grants } = openSecrets(keyring, owner, input.secrets);
   const { token } = openSecrets(keyring, owner, secrets);
