@@ -1,6 +1,6 @@
-// Parsers for the values of flags. A bad value is a usage error.
+// Parsers for the values of flags, and flags that commands share. A bad value is a usage error.
 
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (value: string) => number {
   return (value) => {
@@ -11,6 +11,11 @@ export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (value:
 }
 
 export const portNumber = wholeNumber(0, 65_535);
+
+/** `--metrics-port`, read as `options.metricsPort`. */
+export function metricsPortOption(): Option {
+  return new Option("--metrics-port <number>", "serve Prometheus metrics on this loopback port").argParser(portNumber);
+}
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 

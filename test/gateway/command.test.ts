@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "a2a-legate";
 import { expect, test } from "vitest";
+import { freePort } from "../../bench/server-process.js";
 import { artifactText, userMessage } from "../support/agent.js";
 import { runCli, startCli } from "../support/cli.js";
 import { startSdkServer } from "../support/sdk-servers.js";
@@ -21,7 +22,9 @@ function fileWith(text: string) {
 
 test("one upstream by flags", async () => {
   const sdk = await startSdkServer("0.3");
+  const metricsPort = await freePort();
   const gateway = await startCommand([
+    ...["--metrics-port", String(metricsPort)],
     ...["--upstream", sdk.url, "--issuer", issuer.url, "--audience", issuer.audience],
     ...["--store", join(tempDir(), "tasks.db"), "--webhook-allow", "http://127.0.0.1:1"],
   ]);
@@ -29,6 +32,9 @@ test("one upstream by flags", async () => {
   expect(artifactText(await alice.send("hello"))).toBe("hello");
   expect((await card()).capabilities.pushNotifications).toBe(true);
   expect((await fetch(gateway.url, { method: "POST", body: "{}" })).status).toBe(401);
+  expect(await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text()).toMatch(
+    /^legate_.*"SendMessage".* 1$/m,
+  );
   expect((await gateway.stop()).code).toBe(0);
 });
 

@@ -7,7 +7,7 @@ import { localIssuer } from "../../identity/schemes/local-issuer.js";
 import { badConfiguration } from "../../protocol/errors.js";
 import { type ServeOptions, serve } from "../../server/serve.js";
 import { storeAt } from "../../store/providers.js";
-import { portNumber, repeated } from "../flags.js";
+import { metricsPortOption, portNumber, repeated } from "../flags.js";
 import { dataDirOption } from "../identity-flags.js";
 import { note, print, printJson } from "../output.js";
 import { closeOnSignal } from "../shutdown.js";
@@ -19,6 +19,7 @@ interface GatewayFlags extends Pick<ServeOptions, "port" | "host" | "dataDir" | 
   audience?: string;
   webhookAllow?: string[];
   publicUrl?: string;
+  metricsPort?: number;
   store?: string;
   config?: string;
   check?: boolean;
@@ -41,6 +42,7 @@ export function register(program: Command): void {
     .option("--port <number>", "the port to listen on (default: 8080)", portNumber)
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .option("--public-url <url>", "the address that callers use, if it is not the one listened on")
+    .addOption(metricsPortOption())
     .addOption(storeOption())
     .addOption(dataDirOption())
     .option("--dangerously-allow-plain-http", "allow plain HTTP from callers beyond loopback")
@@ -77,7 +79,9 @@ function fromFlags({ upstream, issuer, audience, webhookAllow }: GatewayFlags): 
   return { agents: [agent], options: {} };
 }
 
-function listening({ port, host, publicUrl, store, dataDir, dangerouslyAllowPlainHttp }: GatewayFlags): ServeOptions {
-  const given = { port, host, url: publicUrl, store: store && storeAt(store), dataDir, dangerouslyAllowPlainHttp };
+function listening(flags: GatewayFlags): ServeOptions {
+  const { port, host, publicUrl: url, metricsPort, store, dataDir, dangerouslyAllowPlainHttp } = flags;
+  const metrics = metricsPort === undefined ? undefined : { port: metricsPort };
+  const given = { port, host, url, metrics, store: store && storeAt(store), dataDir, dangerouslyAllowPlainHttp };
   return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
 }
