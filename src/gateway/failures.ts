@@ -5,7 +5,6 @@ import type { Logger } from "pino";
 import { Outcome } from "../engine/outcome.js";
 import type { StatusContent } from "../engine/task-log.js";
 import { A2AError, type ErrorCode } from "../protocol/errors.js";
-import { textOf } from "../protocol/parts.js";
 import type { Part } from "../protocol/types.js";
 import type { Mask } from "./mask.js";
 
@@ -37,8 +36,14 @@ const REFUSALS: Partial<Record<ErrorCode, string>> = {
   EXTENSION_SUPPORT_REQUIRED: "requires an extension that was not activated",
 };
 
-/** An exception that the official SDK put in a status, or a stack trace of Python, JavaScript, Java, .NET or Go. */
-const EXCEPTION = /^Agent execution error|Traceback \(most recent|\n[ \t]+at [^\n]{1,300}:(line )?\d|goroutine \d+ \[/;
+const FILE_FAULTS: Partial<Record<ErrorCode, string>> = {
+  TOO_LARGE: "is too large",
+  CONTENT_TYPE_NOT_SUPPORTED: "is served as another media type than its part declares",
+};
+
+/** In JSON: an exception that the official SDK put in a status, or a trace of Python, JavaScript, Java, .NET or Go. */
+const EXCEPTION =
+  /"text":"Agent execution error|Traceback \(most recent|\.py\\", line \d|\\n( |\\t){1,20}at [^"]{1,300}:(line )?\d|goroutine \d+ \[/;
 
 function codeOf(error: unknown): ErrorCode {
   return error instanceof A2AError ? error.code : "INTERNAL";
@@ -46,8 +51,8 @@ function codeOf(error: unknown): ErrorCode {
 
 function explain(what: string, cause: unknown, log: Logger): string {
   const errorId = randomUUID();
-  log.warn({ err: cause, errorId }, `The upstream ${what}`);
-  return `The upstream agent ${what}. The gateway's log has the details under the error id ${errorId}.`;
+  log.warn({ err: cause, errorId }, what);
+  return `${what}. The gateway's log has the details under the error id ${errorId}.`;
 }
 
 /** Refuses a message before a task exists, so that sending it again is safe. */
@@ -58,18 +63,29 @@ export function unavailable(problem: unknown): A2AError {
 
 export function failedCall(error: unknown, log: Logger): Outcome {
   const refusal = REFUSALS[codeOf(error)];
-  const text = explain(refusal ?? FAILURES[codeOf(error)] ?? "failed", error, log);
+  const text = explain(`The upstream agent ${refusal ?? FAILURES[codeOf(error)] ?? "failed"}`, error, log);
   return new Outcome(refusal ? "TASK_STATE_REJECTED" : "TASK_STATE_FAILED", { parts: [{ text }] });
 }
 
+export function unreadFile(error: unknown, log: Logger): Outcome {
+  const text = explain(
+    `A file that the message names by URL ${FILE_FAULTS[codeOf(error)] ?? "could not be read"}`,
+    error,
+    log,
+  );
+  return new Outcome("TASK_STATE_REJECTED", { parts: [{ text }] });
+}
+
 /** The last word of an upstream task that failed or was rejected, without what shows the upstream's insides. */
-export function withoutInsides({ parts = [], ...rest }: StatusContent, mask: Mask, log: Logger): StatusContent {
-  const said = textOf(parts, "\n");
-  const shown = EXCEPTION.test(said)
-    ? [{ text: explain("failed", new Error(said), log) }]
-    : parts.flatMap((part): Part | [] => {
-        if ("url" in part) return mask.whole(part.url) ? part : [];
-        return "raw" in part ? part : mask.json(part);
-      });
+export function withoutInsides(content: StatusContent, mask: Mask, log: Logger): StatusContent {
+  const said = JSON.stringify(content);
+  if (EXCEPTION.test(said)) {
+    return { parts: [{ text: explain("The upstream agent failed", new Error(said), log) }] };
+  }
+  const { parts = [], ...rest } = content;
+  const shown = parts.flatMap((part): Part | [] => {
+    if ("url" in part) return mask.whole(part.url) ? part : [];
+    return "raw" in part ? part : mask.json(part);
+  });
   return { ...mask.json(rest), parts: shown };
 }

@@ -4,7 +4,10 @@ import { findSecrets } from "../protocol/card/secrets.js";
 const ADDRESS = "[internal address]";
 const SECRET = "[removed]";
 
-const URLS = /\b(?:https?|wss?|grpcs?):\/\/[^\s"'<>(),;]+/gi;
+/** Those that name a host. In another, such as `s3://bucket` or an extension's URI, a single word is no address. */
+const SCHEMES =
+  "https?|wss?|grpcs?|tcp|udp|tls|s?ftp|ssh|smtps?|ldaps?|amqps?|mqtts?|nats|kafka|rediss?|postgres|postgresql|mysql|mongodb";
+const URLS = new RegExp(String.raw`\b(?:${SCHEMES})(?:\+\w{1,20})?://[^\s"'<>(),;]+`, "gi");
 const HOSTS = /(?<![\w.-])(\[[\da-f:]{2,39}\]|\w(?:[\w.-]{0,251}\w)?)(:\d{2,5}\b)?/gi;
 
 /** Takes internal addresses and secrets out of what the upstream says about itself. */

@@ -6,7 +6,7 @@ import type { Said } from "../engine/turn-input.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
 import type { Message, StreamResponse, Task } from "../protocol/types.js";
 import { Copier, contentOf } from "./copier.js";
-import { failedCall, withoutInsides } from "./failures.js";
+import { failedCall, unreadFile, withoutInsides } from "./failures.js";
 import type { Files } from "./files.js";
 import type { Ids } from "./ids.js";
 import type { Mask } from "./mask.js";
@@ -61,10 +61,10 @@ export class Relay {
     } catch (error) {
       task.signal.throwIfAborted();
       if (error instanceof A2AError && error.task && ENDINGS.includes(error.code)) return this.#end(error.task);
-      if (this.#unreadFile)
-        return task.reject("A file that the message names by URL could not be read, or is too large.");
+      const taskLog = log.child({ taskId: task.id });
+      if (this.#unreadFile) return unreadFile(error, taskLog);
       if (hasCode(error, "CONNECTION_FAILED")) upstream.problem = error;
-      return failedCall(error, log.child({ taskId: task.id }));
+      return failedCall(error, taskLog);
     }
   }
 

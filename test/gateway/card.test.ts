@@ -33,6 +33,8 @@ test.each([
   ["See http://agent:8000/docs, or https://example.com/docs", "See X, or https://example.com/docs"],
   ["ECONNREFUSED 10.0.0.7:5432.", "ECONNREFUSED X."],
   ["db.prod.svc.cluster.local, redis:6379, localhost:80 and [fd00::1]:80", "X, X, X and X"],
+  ["amqp://broker/v, tcp://mq and postgresql+asyncpg://app:hunter2@db/prod", "X, X and X"],
+  ["s3://bucket/key and redis://cache.example.com", undefined],
   ["at Agent.Example.org:444", "at X"],
   ["Version 0.5 of main.py:42, at 09:30, ratio 1:1000, [add], 8.8.8.8", undefined],
 ])("masks %s", (text, expected = text) => {

@@ -35,10 +35,12 @@ test("an upstream that goes down: tasks and the card are still served, after a r
   expect([(await second.card()).name, await second.alice.state(id)]).toEqual(["Recorder", "TASK_STATE_COMPLETED"]);
 });
 
-function failedWith(text: string) {
-  const message = { messageId: "m", role: "ROLE_AGENT", parts: [{ text }] };
-  return { task: { id: "t", contextId: "c", status: { state: "TASK_STATE_FAILED", message } } };
+function failedWith(part: string | object, metadata?: object) {
+  const message = { messageId: "m", role: "ROLE_AGENT", parts: [typeof part === "string" ? { text: part } : part] };
+  return { task: { id: "t", contextId: "c", status: { state: "TASK_STATE_FAILED", message }, metadata } };
 }
+
+const FRAME = '  File "/srv/a.py", line 3, in run';
 
 const raw = (status: number, body: string) => (response: ServerResponse) => void response.writeHead(status).end(body);
 
@@ -52,6 +54,10 @@ test.each<[string, (response: ServerResponse) => unknown, string, string]>([
   ["is a refusal", () => ({ error: { code: -32005, message: "secret detail" } }), "REJECTED", "content type"],
   ["holds an exception", () => failedWith("Agent execution error: secret detail"), "FAILED", "error id"],
   ["holds a trace", () => failedWith('Traceback (most recent call last):\n  File "a.py"'), "FAILED", "error id"],
+  ["holds frames with no heading", () => failedWith(FRAME), "FAILED", "error id"],
+  ["holds a frame of a bundle", () => failedWith("secret detail\n    at run (/srv/main:3:9)"), "FAILED", "error id"],
+  ["holds a trace as data", () => failedWith({ data: { stack: FRAME } }), "FAILED", "error id"],
+  ["holds a trace in metadata", () => failedWith("It broke", { stack: FRAME }), "FAILED", "error id"],
   ["holds an address", () => failedWith("No route to 10.0.0.7:5432"), "FAILED", "No route to [internal address]"],
 ])("an answer that %s gives a clear error, and shows nothing of the inside", async (_, answer, state, text) => {
   const recorder = await startRecorder();

@@ -158,6 +158,7 @@ describe("file URLs", () => {
     expect(messages()[0].parts).toEqual([{ raw: btoa('{"a":1}'), filename: "a.json" }]);
     const wrongType = await alice.send([{ url: `${files.url}a.json`, mediaType: "image/png" }]);
     expect([wrongType.status.state, messages().length]).toEqual(["TASK_STATE_REJECTED", 1]);
+    expect(statusText(wrongType)).toMatch(/is served as another media type .* error id/);
   });
 });
 
