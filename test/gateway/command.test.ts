@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { connect } from "a2a-legate";
+import { connect, mintLocalToken } from "a2a-legate";
 import { expect, test } from "vitest";
 import { freePort } from "../../bench/server-process.js";
-import { artifactText, userMessage } from "../support/agent.js";
+import { artifactText, rawCaller, userMessage } from "../support/agent.js";
 import { runCli, startCli } from "../support/cli.js";
 import { startSdkServer } from "../support/sdk-servers.js";
 import { tempDir } from "../support/temp.js";
@@ -37,6 +37,21 @@ test("one upstream by flags", async () => {
   );
   expect((await gateway.stop()).code).toBe(0);
 });
+
+test("gateways in one data folder share tasks only if they have the same upstream", async () => {
+  const dataDir = tempDir();
+  const token = await mintLocalToken({ dataDir, subject: "alice" });
+  const [one, other] = [await startRecorder(), await startRecorder()];
+  const counts = [];
+  for (const url of [one.url, other.url, one.url.slice(0, -1)]) {
+    const gateway = await startCommand(["--upstream", url, "--data-dir", dataDir]);
+    const alice = rawCaller(gateway.url, token);
+    await alice.send("hello");
+    counts.push((await alice.call("ListTasks", {})).totalSize);
+    await gateway.stop();
+  }
+  expect(counts).toEqual([1, 1, 2]);
+}, 180_000);
 
 test("--check exits 0 or 2", async () => {
   const upstreams = "upstreams: { a: { url: 'http://127.0.0.1:1' } }\n";

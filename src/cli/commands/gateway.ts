@@ -4,6 +4,7 @@ import type { GatewayConfig } from "../../gateway/config/schema.js";
 import { gatewayAgent } from "../../gateway/gateway-agent.js";
 import { jwt } from "../../identity/schemes/jwt.js";
 import { localIssuer } from "../../identity/schemes/local-issuer.js";
+import { digestOf } from "../../protocol/digest.js";
 import { badConfiguration } from "../../protocol/errors.js";
 import { type ServeOptions, serve } from "../../server/serve.js";
 import { storeAt } from "../../store/providers.js";
@@ -58,7 +59,8 @@ export function register(program: Command): void {
       const options = { ...filed, ...listening({ ...flags, store }), limits: { attempts: ATTEMPTS, ...filed.limits } };
       if (flags.check) {
         await checkGatewayConfig({ agents, options });
-        return print(`The configuration is valid. Upstreams: ${agents.map(({ id }) => id).join(", ")}`);
+        const upstreams = flags.upstream ?? agents.map(({ id }) => id).join(", ");
+        return print(`The configuration is valid. Upstreams: ${upstreams}`);
       }
       const server = await serve(agents, options);
       closeOnSignal(server.close);
@@ -70,8 +72,8 @@ function fromFlags({ upstream, issuer, audience, webhookAllow }: GatewayFlags): 
   if (!upstream) throw badConfiguration("Give --upstream with the agent's URL, or --config with a file.");
   if (issuer !== undefined && !audience) throw badConfiguration("Give --audience with --issuer.");
   const agent = gatewayAgent({
-    // Gateways that share a store are one service only if their callers' tokens are for the same one.
-    id: audience ?? "gateway",
+    // Gateways with one id and one store are replicas. The id shows in the card, so it cannot be the URL itself.
+    id: audience ?? `gateway-${digestOf(URL.parse(upstream)?.href ?? upstream).slice(0, 8)}`,
     upstream: { url: upstream },
     auth: issuer === undefined ? localIssuer({ audience }) : jwt({ issuer, audience: audience as string }),
     push: { allow: webhookAllow },
