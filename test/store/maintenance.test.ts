@@ -230,7 +230,7 @@ test("`legate store` lists, erases, prunes, backs up and re-seals, and the audit
     { code: 2, stderr: expect.stringContaining("as in 30d") },
     { code: 0, stdout: "Tasks deleted: 1\n" },
     { code: 0, stdout: "Audit records deleted: 0\n" },
-    { code: 0, stderr: expect.stringContaining("tasks.db.key") },
+    { code: 0, stderr: expect.stringContaining("tasks.db.key beside it and today's LEGATE_SECRET") },
   ]);
   expect((await run("reseal")).stdout).toBe("Values sealed again: 252\n");
   expect((await run("erase", "--owner", "alice")).stdout).toBe("Tasks deleted: 1\n");

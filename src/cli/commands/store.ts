@@ -99,7 +99,8 @@ async function backup(path: string, { store }: Flags): Promise<void> {
   const { backUp } = await import("../../store/maintenance/backup.js");
   const { keyFile } = await withStore(store, (opened) => backUp(opened, path, progress("Pages copied")));
   print(`Backed up to ${path}`);
-  note(keyFile ? `It opens only with ${keyFile} beside it.` : "It opens only with today's LEGATE_SECRET.");
+  const secrets = [keyFile && `${keyFile} beside it`, process.env.LEGATE_SECRET && "today's LEGATE_SECRET"];
+  note(`To open it, keep ${secrets.filter(Boolean).join(" and ")}.`);
 }
 
 async function copy(url: string, { store }: Flags): Promise<void> {
