@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
+import { stackFrameIn } from "../content/stack-frames.js";
 import { Outcome } from "../engine/outcome.js";
 import type { StatusContent } from "../engine/task-log.js";
 import { A2AError, type ErrorCode } from "../protocol/errors.js";
@@ -41,9 +42,8 @@ const FILE_FAULTS: Partial<Record<ErrorCode, string>> = {
   CONTENT_TYPE_NOT_SUPPORTED: "is served as another media type than its part declares",
 };
 
-/** In JSON: an exception that the official SDK put in a status, or a trace of Python, JavaScript, Java, .NET or Go. */
-const EXCEPTION =
-  /"text":"Agent execution error|Traceback \(most recent|\.py\\", line \d|\\n( |\\t){1,20}at [^"]{1,300}:(line )?\d|goroutine \d+ \[/;
+/** How the official JavaScript SDK begins a status that quotes an exception, as it reads in JSON. */
+const EXCEPTION = '"text":"Agent execution error';
 
 function codeOf(error: unknown): ErrorCode {
   return error instanceof A2AError ? error.code : "INTERNAL";
@@ -79,7 +79,7 @@ export function unreadFile(error: unknown, log: Logger): Outcome {
 /** The last word of an upstream task that failed or was rejected, without what shows the upstream's insides. */
 export function withoutInsides(content: StatusContent, mask: Mask, log: Logger): StatusContent {
   const said = JSON.stringify(content);
-  if (EXCEPTION.test(said)) {
+  if (said.includes(EXCEPTION) || stackFrameIn(said)) {
     return { parts: [{ text: explain("The upstream agent failed", new Error(said), log) }] };
   }
   const { parts = [], ...rest } = content;

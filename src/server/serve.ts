@@ -73,6 +73,9 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
 
 export function checkExposure(host: string, url: URL | undefined, options: ServeOptions): void {
   const { tls, dangerouslyAllowPlainHttp } = options;
-  if (!url) throw badConfiguration(`To listen on ${host}, set url to the address that callers use.`);
+  if (!url)
+    throw badConfiguration(
+      `To listen on ${host}, set url to the address that callers use. For a gateway, that is --public-url or publicUrl.`,
+    );
   if (!tls && url.protocol === "http:" && !dangerouslyAllowPlainHttp) throw plainHttp(host);
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { stackFrameIn } from "../../src/probe/checks/error-leaks.js";
+import { stackFrameIn } from "../../src/content/stack-frames.js";
 import { varyingBits } from "../../src/probe/checks/task-ids.js";
 import { Secrets } from "../../src/probe/secrets.js";
 import { missingIdLike, Session } from "../../src/probe/session.js";

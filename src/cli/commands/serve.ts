@@ -5,7 +5,7 @@ import { badConfiguration } from "../../protocol/errors.js";
 import type { Agent } from "../../server/define-agent.js";
 import { type ServeOptions, serve } from "../../server/serve.js";
 import { storeAt } from "../../store/providers.js";
-import { portNumber } from "../flags.js";
+import { metricsPortOption, portNumber } from "../flags.js";
 import { dataDirOption } from "../identity-flags.js";
 import { note } from "../output.js";
 import { closeOnSignal } from "../shutdown.js";
@@ -28,7 +28,7 @@ export function register(program: Command): void {
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .option("--url <url>", "the public URL, if callers come through a proxy or another host name")
     .option("--grpc-port <number>", "serve gRPC too, on this port", portNumber)
-    .option("--metrics-port <number>", "serve Prometheus metrics on this loopback port", portNumber)
+    .addOption(metricsPortOption())
     .addOption(storeOption())
     .addOption(dataDirOption())
     .option("--tls-cert <file>", "serve HTTPS with this PEM certificate chain")
