@@ -151,7 +151,9 @@ function vetoOf(routes: readonly Route[], agentUrl: string): SkillVeto {
 
 /** The operator's own mistakes are not the peer's failure. */
 function peerFailure(error: unknown): A2AError {
-  if (error instanceof A2AError && error.code !== "INVALID_CONFIGURATION") return error;
+  // A card that asks for a package which is not installed is that peer's matter.
+  const needsPackage = ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code === "ERR_MODULE_NOT_FOUND";
+  if (error instanceof A2AError && (needsPackage || error.code !== "INVALID_CONFIGURATION")) return error;
   throw error;
 }
 

@@ -125,8 +125,13 @@ export class Link {
     const tenant = this.parts.options.tenant ?? this.route.endpoint.tenant;
     const request = parseRequest(operation, tenant ? { tenant, ...params } : params);
     const deadline = Date.now() + Math.min(timeoutMs, MAX_MS);
-    const admitting = watch?.admit(operation, request, deadline, options.signal);
-    if (admitting) await admitting;
+    try {
+      const admitting = watch?.admit(operation, request, deadline, options.signal);
+      if (admitting) await admitting;
+    } catch (error) {
+      this.#record(operation, request, undefined, undefined, error);
+      throw error;
+    }
     for (let failures = 0, renewed = false; ; ) {
       const route = this.route;
       const trace = traceOutbound(options.trace);
@@ -170,10 +175,11 @@ export class Link {
   }
 
   #record(operation: OperationName, request: object, trace?: Traced, first?: StreamResponse, error?: unknown): void {
-    const { audit } = this.parts.options;
+    const { presenter, options } = this.parts;
+    const { audit } = options;
     if (!audit && !trace?.span) return;
     const callee = describeUrl(new URL(this.route.endpoint.url));
-    const record = outboundRecord({ callee, operation, request, trace }, first, error);
+    const record = outboundRecord({ callee, operation, request, schemes: presenter.schemes, trace }, first, error);
     audit?.(record);
   }
 }

@@ -10,7 +10,6 @@ export {
   narrowGrant,
 } from "../delegation/issue-grant.js";
 export {
-  AUTHORIZATION_EXTENSION,
   type AuthorizationRequest,
   authorizationRequestOf,
   GRANT_HEADER,

@@ -1,11 +1,8 @@
 import type { Alert } from "../audit/alert.js";
 import { listPaths } from "../client/discovery/card-alerts.js";
-import { diffPins, looksSensitive, newSkills } from "../client/discovery/drift.js";
+import { diffPins, listNewSensitive, MAX_LISTED } from "../client/discovery/drift.js";
 import type { Pin } from "../client/discovery/lock-file.js";
-import { quote } from "../protocol/card/fault.js";
 import { digestOf } from "../protocol/digest.js";
-
-const MAX_LISTED = 10;
 
 /** What to raise when an upstream with no pin shows another card than it did last. */
 export function driftAlerts(upstream: string, before: Pin, after: Pin): Alert[] {
@@ -19,8 +16,7 @@ export function driftAlerts(upstream: string, before: Pin, after: Pin): Alert[] 
   };
   const message = `The card of the upstream ${upstream} changed in ${listPaths(changes)}`;
   const alerts: Alert[] = [{ type: "card_drift", message, ...shared }];
-  const sensitive = newSkills(before.card, after.card).filter(looksSensitive).slice(0, MAX_LISTED);
-  const ids = sensitive.map(({ id }) => quote(id)).join(", ");
+  const ids = listNewSensitive(before.card, after.card);
   if (ids)
     alerts.push({ type: "new_sensitive_skill", message: `The upstream ${upstream} now offers ${ids}`, ...shared });
   return alerts;

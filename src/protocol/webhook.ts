@@ -2,6 +2,8 @@
 
 import { hash, type KeyObject, sign } from "node:crypto";
 
+export const MAX_URL_LENGTH = 2048;
+
 /** Declares that every push notification carries a Standard Webhooks signature, and where the keys are. */
 export const WEBHOOK_SIGNATURE_EXTENSION = "urn:a2a-legate:webhook-signature:v1";
 

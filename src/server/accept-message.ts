@@ -1,17 +1,14 @@
+import { auditedTypes, auditedUrl } from "../audit/request-fields.js";
 import type { Accepted, Incoming } from "../engine/intake.js";
 import { checkData } from "../engine/skill-data.js";
 import { digestOf } from "../protocol/digest.js";
 import { invalidParams, taskNotFound } from "../protocol/errors.js";
-import { mediaTypeOf } from "../protocol/parts.js";
-import type { Part, SendMessageRequest } from "../protocol/types.js";
+import type { SendMessageRequest } from "../protocol/types.js";
 import type { TaskRow } from "../store/contract.js";
 import { type Admitted, authorizeSkill, pushOf } from "./admitted.js";
 import { checkInputModes, chooseSkill } from "./choose-skill.js";
 import { hasSecrets, secretsOf, withoutGrants } from "./delegated.js";
 import { DEFAULT_DEDUPLICATE_MS } from "./limits.js";
-import { auditedUrl } from "./push.js";
-
-const MAX_AUDITED_TYPES = 16;
 
 /** Authorizes a message for its skill, checks it against that skill, and stores it. */
 export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest): Promise<Accepted> {
@@ -23,7 +20,7 @@ export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest
   const digest = digestOf(message);
   const pushConfig = configuration?.taskPushNotificationConfig;
   audit.message_sha256 = digest;
-  audit.content_type_tags = typesOf(message.parts);
+  audit.content_type_tags = auditedTypes(message.parts);
   audit.task_id = message.taskId;
   audit.session_id = message.contextId;
   const target = pushConfig && auditedUrl(pushConfig);
@@ -95,13 +92,4 @@ async function checkReferences({ agent, owner }: Admitted, ids: readonly string[
     throw invalidParams({ field: "message.referenceTaskIds", description });
   }
   for (const id of ids) if (!(await store.tasks.find(owner, id))) throw taskNotFound(id);
-}
-
-function typesOf(parts: readonly Part[]): string[] {
-  const types: string[] = [];
-  for (const part of parts) {
-    const type = mediaTypeOf(part).slice(0, 100);
-    if (!types.includes(type) && types.push(type) === MAX_AUDITED_TYPES) break;
-  }
-  return types;
 }

@@ -1,5 +1,6 @@
 // What each operation does. Every one gets the owner with its request, and passes it to every store call.
 
+import { auditedUrl } from "../audit/request-fields.js";
 import { answerNow, answerWhenSettled, readTask, streamMessage, streamTask } from "../engine/answers.js";
 import type { EventStream } from "../engine/event-stream.js";
 import { listTasks } from "../engine/list-tasks.js";
@@ -12,7 +13,6 @@ import { acceptMessage } from "./accept-message.js";
 import { type Admitted, pushOf, taskIdOf } from "./admitted.js";
 import { authorizeTask, subjectOf } from "./delegated.js";
 import { publishCard } from "./publish-card.js";
-import { auditedUrl } from "./push.js";
 
 export type Handler<Name extends OperationName> = (
   admitted: Admitted,

@@ -1,12 +1,11 @@
 // A push config as it comes from a caller, and as it is shown to one.
 
 import { configIdOf, type Registration } from "../engine/push/registration.js";
-import { describeUrl } from "../net/http.js";
 import { type FieldViolation, invalidParams } from "../protocol/errors.js";
 import type { TaskPushNotificationConfig } from "../protocol/types.js";
+import { MAX_URL_LENGTH } from "../protocol/webhook.js";
 import type { Webhook } from "../store/webhook-contract.js";
 
-const MAX_URL_LENGTH = 2048;
 const MAX_SECRET_LENGTH = 8192;
 
 /** RFC 9110 5.6.2 */
@@ -54,10 +53,4 @@ export function shownConfig(
 /** The end of a long secret tells its owner which one is stored. */
 function masked(secret: string | undefined): string | undefined {
   return secret && MASK + (secret.length >= 24 ? secret.slice(-4) : "");
-}
-
-/** A config's URL for the audit record, whether or not it was allowed. */
-export function auditedUrl({ url }: TaskPushNotificationConfig): string | undefined {
-  const parsed = url.length > MAX_URL_LENGTH ? null : URL.parse(url);
-  return parsed && parsed.origin !== "null" ? describeUrl(parsed) : undefined;
 }

@@ -17,8 +17,6 @@ import type { NewWebhook, Webhook } from "../store/webhook-contract.js";
 import { checkConfig, shownConfig } from "./push-config.js";
 import { type PushDestinations, PushGuards } from "./push-guards.js";
 
-export { auditedUrl } from "./push-config.js";
-
 export interface PushOptions extends PushDestinations {
   limits?: Partial<PushLimits>;
 }

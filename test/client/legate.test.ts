@@ -234,3 +234,19 @@ test("skill, metadata, headers and extensions reach the agent, and each hop is r
   ]);
   expect(JSON.stringify(records)).not.toMatch(new RegExp(`secret words|${token}`));
 });
+
+test("records a call's scheme, its webhook without the query, and only the first of its media types", async () => {
+  const { url, token } = await startAgent();
+  const records: any[] = [];
+  const peer = await connect(url, { auth: bearer(token), audit: (record) => records.push(record) });
+  const parts = Array.from({ length: 100 }, (_, n) => ({ text: "a", mediaType: `text/${n}` }));
+  const sent = peer.send(parts, { push: { url: "https://hooks.invalid/in?key=secret" } });
+  await expect(sent).rejects.toMatchObject({ code: "PUSH_NOTIFICATION_NOT_SUPPORTED" });
+  expect(records).toMatchObject([
+    {
+      auth_scheme: Object.keys(peer.card.securitySchemes!)[0],
+      outbound_urls: [url, "https://hooks.invalid/in"],
+      content_type_tags: parts.slice(0, 16).map(({ mediaType }) => mediaType),
+    },
+  ]);
+});

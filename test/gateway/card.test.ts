@@ -95,7 +95,7 @@ test("with a pin, a change of security refuses the upstream until it is approved
   recorder.card.securitySchemes = { key: { apiKeySecurityScheme: { location: "header", name: "x-key" } } };
   await eventually(async () => expect(await status()).toBe(503));
   await approveCard(recorder.url, { lockFile });
-  expect(await status()).toBe(200);
+  await eventually(async () => expect(await status()).toBe(200));
 });
 
 describe("a signed card", () => {

@@ -16,6 +16,7 @@ export function choosePresenter(
 ): Presenter {
   const credentials = auth === undefined ? [] : [auth].flat();
   const chosen = new Map<Credential, Presenter>();
+  const names: string[] = [];
   const present = (credential: Credential | undefined): void => {
     if (credential && !chosen.has(credential)) chosen.set(credential, credential.presenter({ url, scopes: [] }));
   };
@@ -25,10 +26,12 @@ export function choosePresenter(
       const scheme = card?.securitySchemes && Object.hasOwn(card.securitySchemes, name) && card.securitySchemes[name];
       const credential = scheme && credentials.find((candidate) => candidate.satisfies(scheme));
       if (!credential) return false;
-      picks.push({ credential, target: { url, scheme, scopes: list } });
+      picks.push({ name, credential, target: { url, scheme, scopes: list } });
     }
-    for (const { credential, target } of picks) {
-      if (!chosen.has(credential)) chosen.set(credential, credential.presenter(target));
+    for (const { name, credential, target } of picks) {
+      if (chosen.has(credential)) continue;
+      chosen.set(credential, credential.presenter(target));
+      names.push(name.slice(0, 100));
     }
     return picks.length > 0;
   };
@@ -37,17 +40,18 @@ export function choosePresenter(
   for (const skill of card?.skills ?? []) skill.securityRequirements?.some(meet);
   // A token may be bound to the certificate, and a proxy may ask for it, though the card names neither.
   present(credentials.find((credential) => credential.satisfies(MUTUAL_TLS)));
-  return combine([...chosen.values()]);
+  return combine([...chosen.values()], names.join("+") || undefined);
 }
 
 /** Where two credentials want one header, the earlier has it. */
-function combine(presenters: readonly Presenter[]): Presenter {
-  const [first] = presenters;
-  if (first && presenters.length === 1) return first;
+function combine(presenters: readonly Presenter[], schemes: string | undefined): Presenter {
+  const only = presenters.length === 1 ? presenters[0] : undefined;
   const merge = (all: CredentialHeaders[]): CredentialHeaders => Object.assign({}, ...all.reverse());
   return {
+    schemes,
     certificate: presenters.find(({ certificate }) => certificate)?.certificate,
     headers(request) {
+      if (only) return only.headers(request);
       const all = presenters.map((presenter) => presenter.headers(request));
       return all.some((one) => one instanceof Promise)
         ? Promise.all(all).then(merge)

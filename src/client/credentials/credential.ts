@@ -16,6 +16,8 @@ export interface Presenter {
   /** The agent answered 401 to a request that carried `sent`. True if one more attempt may succeed. */
   refused?(sent: CredentialHeaders, responseHeader: (name: string) => string | undefined): boolean;
   readonly certificate?: ClientCertificate;
+  /** The names of the card's schemes that it was picked for, joined by `+`. */
+  readonly schemes?: string;
 }
 
 export interface CredentialTarget {

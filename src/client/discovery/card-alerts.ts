@@ -4,7 +4,7 @@ import { type Canary, findCanaries } from "../../content/canary.js";
 import { type Classifier, classifyCard, type Finding, scanCard } from "../../content/scanner.js";
 import { describeFaults, quote } from "../../protocol/card/fault.js";
 import { digestOf } from "../../protocol/digest.js";
-import { type CardChange, looksSensitive, newSkills, refusesAgent } from "./drift.js";
+import { type CardChange, listNewSensitive, MAX_LISTED, refusesAgent } from "./drift.js";
 import { type Inspection, type InspectOptions, signatureProblem } from "./inspect.js";
 import { lockPath } from "./lock-file.js";
 
@@ -29,7 +29,6 @@ export type DriftDetails = {
 };
 
 const MAX_CHANGES_BYTES = 12_000;
-const MAX_LISTED = 10;
 
 export const logAlert: AlertSink = ({ message, ...fields }) => {
   void import("../../audit/log.js").then(({ defaultLog }) => defaultLog().warn({ alert: fields }, message));
@@ -89,9 +88,8 @@ function raiseDrift(inspection: Inspection, options: InspectOptions, alert: Aler
   const shared = { subject: agentUrl, variant: approval.digest, action, details };
   const message = `The card of ${agentUrl} differs from its pin in ${listPaths(changes)}${forged ? `, and ${forged}` : ""}`;
   alert({ type: "card_drift", message: refused ? `${message}. The agent is refused` : message, ...shared });
-  const sensitive = newSkills(pinned.card, current.card).filter(looksSensitive).slice(0, MAX_LISTED);
-  if (sensitive.length === 0) return;
-  const ids = sensitive.map(({ id }) => quote(id)).join(", ");
+  const ids = listNewSensitive(pinned.card, current.card);
+  if (!ids) return;
   alert({ type: "new_sensitive_skill", message: `${agentUrl} now offers ${ids}, which is not routed to`, ...shared });
 }
 

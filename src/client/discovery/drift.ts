@@ -1,5 +1,5 @@
 import type { JWK } from "jose";
-import { childPath } from "../../protocol/card/fault.js";
+import { childPath, quote } from "../../protocol/card/fault.js";
 import type { AgentCard, AgentSkill } from "../../protocol/card-types.js";
 import { canonicalJson } from "../../protocol/digest.js";
 import { INTEGRITY_EXTENSION } from "../../protocol/integrity.js";
@@ -30,13 +30,21 @@ export function newSkills(pinned: AgentCard, current: AgentCard): AgentSkill[] {
   return current.skills.filter(({ id }) => !approved.has(id));
 }
 
+export const MAX_LISTED = 10;
+
 const SENSITIVE =
   /\b(pay|payment|payout|transfer|wire|refund|purchase|trade|swap|wallet|delete|destroy|drop|deploy\w*|admin\w*|approv\w*|root|sudo|exec|execute|shell|credential|secret|password|token|key|permission|grant|email|export)s?\b/i;
 
 /** By its own requirements and by its words. It decides which alert is raised, and nothing else. */
-export function looksSensitive({ id, name, tags, description, securityRequirements }: AgentSkill): boolean {
+function looksSensitive({ id, name, tags, description, securityRequirements }: AgentSkill): boolean {
   const words = [id, name, description, ...tags].join(" ").replace(/_|(?<=[a-z])(?=[A-Z])/g, " ");
   return securityRequirements !== undefined || SENSITIVE.test(words);
+}
+
+/** The first few new skills that look sensitive, quoted for a message. Empty if there are none. */
+export function listNewSensitive(before: AgentCard, after: AgentCard): string {
+  const sensitive = newSkills(before, after).filter(looksSensitive).slice(0, MAX_LISTED);
+  return sensitive.map(({ id }) => quote(id)).join(", ");
 }
 
 function* keyChanges(before: JWK[], after: JWK[]): Generator<CardChange> {

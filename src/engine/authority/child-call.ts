@@ -177,7 +177,7 @@ export class ChildCall {
       // A relay shows none of its upstream's errors, and an error of the way there names the child's address.
       const { code, message } = err as A2AError;
       this.refusal = `The answer was not taken. ${forward || isTransient(err) ? `The reason: ${code}.` : message}`;
-      turn.runtime.log.info(
+      turn.runtime.log.warn(
         { err, taskId: turn.row.id },
         "A child task may not have taken the answer that was passed down",
       );
