@@ -83,6 +83,8 @@ export function parseDiff(text: string): FileDiff[] {
     }
   }
   if (files.length > 0) return files;
+  if (text.includes("\0"))
+    throw new BadDiff("This is binary, or UTF-16 as PowerShell's > writes it. Send it as UTF-8.");
   const what = lines.length === 1 && lines[0] === "" ? "The diff is empty." : "This is not a unified diff.";
   throw new BadDiff(`${what} Send the output of git diff, git show, git format-patch or diff -u.`);
 }

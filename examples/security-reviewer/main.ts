@@ -11,7 +11,7 @@ function quote(word: string): string {
   return /^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** Commands that work from any folder, and that hold no token. */
+/** Commands that work from any folder, and that hold no token. The diff goes as a file, since it need not be UTF-8. */
 function instructions(url: string, consoleUrl: string): string {
   const library = import.meta.resolve("a2a-legate");
   const program = fileURLToPath(new URL(`cli/main${extname(library)}`, library));
@@ -22,7 +22,7 @@ The security reviewer is at ${url}, with its tasks and keys in ${dataDir}
 
 In another terminal, in any git repository with changes, paste:
 
-  git diff | ${auth} ${legate} send -a ${url} --stream
+  git diff | ${auth} ${legate} send -a ${url} --stream --file-part -
 
 In place of \`git diff\`, try \`git show\`, or here \`cat examples/security-reviewer/sample.diff\`.
 The console shows every task and the audit log: ${consoleUrl}

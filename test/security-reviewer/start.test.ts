@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { mintLocalToken } from "a2a-legate";
 import { expect, it } from "vitest";
@@ -21,7 +21,7 @@ it("prints a command that reviews a real diff; the task outlives a restart, for 
   const first = await start(dataDir);
   const repo = repository();
   repo.commit({ "src/app.js": "start();\nrequireAuth(request);\nrun();\n" });
-  repo.write({ "src/app.js": "start();\nrun();\neval(request.body);\n" });
+  writeFileSync(join(repo.folder, "src/app.js"), "start();\nrun();\neval(request.body); // café\n", "latin1");
   const { code, stdout, stderr } = await startProcess("sh", ["-c", first.command], { cwd: repo.folder }).done;
   expect(stdout).toMatch(/`src\/app.js:2` \(old file\) removed-authorization.*\n.*`src\/app.js:3` code-injection/);
   expect(code).toBe(0);
@@ -44,6 +44,9 @@ it("reviews a file, rejects what is no diff, and keeps its port", async () => {
     state: "TASK_STATE_REJECTED",
     message: { parts: [{ text: expect.stringContaining("not a unified diff") }] },
   });
+  const utf16 = Buffer.from(Buffer.from(raw, "base64").toString(), "utf16le").toString("base64");
+  expect((await caller.send([{ raw: utf16 }])).status.message.parts[0].text).toContain("UTF-16");
+  expect((await caller.send([{ raw: "" }])).status.message.parts[0].text).toContain("The diff is empty.");
 
   const busy = await startSource(MAIN, [], { env: { PORT: new URL(server.url).port } }).done;
   expect(busy).toMatchObject({ code: 2, stderr: expect.stringMatching(/^Port \d+ is in use.*PORT=/) });
