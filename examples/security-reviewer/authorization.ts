@@ -9,7 +9,10 @@ const CHECK = new RegExp(
       "perm(?:ission)?s?|scopes?|login|logged_?in|access|authority|token|jwt)",
     "(?:login|permission|admin|auth|jwt|roles?|staff_member)_required",
     "(?:pre_?)?authori[sz]e(?=[!(,\\]]| [@:])",
-    "authenticate(?:_user)?(?=[!(,])",
+    "authenticate(?:_user|_?token|_?jwt)?(?=[!(,)])",
+    // A middleware between a route's path and its handler, or for a whole router.
+    "(?<=[\"'`], ?)auth(?=,)|(?<=\\.use\\()auth(?=[(,)])",
+    "(?<=Depends\\()(?:get_)?current_\\w{0,20}user|(?<=@)secured|\\w{0,20}user(?:\\??\\.|_)can(?:not)?(?=\\??\\()",
     "auth_?(?:guard|middleware)|use_?guards|roles_?allowed|permission_classes|can_?(?:access|edit|delete|read|write)",
   ].join("|")})\\b`,
   "gi",
@@ -17,15 +20,17 @@ const CHECK = new RegExp(
 /** A check written out by hand: a comparison of who is calling, or the refusal that follows it. */
 const COMPARISON =
   /\b(?:\w{0,20}user\w{0,20}\??\.(?:id|roles?)|owner(?:_?id)?)\s?!==?|!==?\s?[\w.]{0,30}user(?:\??\.|_)?id\b/i;
+const MEMBERSHIP =
+  /\b(?:roles|permissions|scopes)\??\.(?:includes|contains|has)\(|!(?:req|request|ctx)\.(?:session\??\.)?user\s?[)|]/;
 const REFUSAL =
-  /\b(?:status|sendStatus|abort)\(40[13]\b|\b(?:raise|throw new) (?:Forbidden|PermissionDenied|Unauthori[sz]ed)/;
+  /\b(?:(?:status|sendStatus|abort)\(|HTTPException\((?:status_code=)?)40[13]\b|\b(?:http\.Status|HttpResponse)(?:Forbidden|Unauthorized)\b|\b(?:raise|throw new) (?:Forbidden|PermissionDenied|Unauthori[sz]ed)/;
 const IMPORT = /^\s{0,80}(?:import|from|use|using)\s|\brequire\(["']/;
 
 function checksIn({ text }: ChangedLine): string[] {
   if (IMPORT.test(text)) return [];
   const named = text.match(CHECK)?.map((name) => `The check \`${name}\``);
   if (named) return named;
-  if (COMPARISON.test(text)) return ["A comparison of the caller's identity"];
+  if (COMPARISON.test(text) || MEMBERSHIP.test(text)) return ["A comparison of the caller's identity"];
   return REFUSAL.test(text) ? ["A refusal of access"] : [];
 }
 

@@ -8,19 +8,22 @@ const SHAPES: readonly (readonly [string, RegExp])[] = [
   ["A GitHub token", /\b(?:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30})/],
   ["A GitLab token", /\bglpat-[\w-]{20}/],
   ["A Slack token", /\bxox[abeprs]-\d{6}[\w-]{10}/],
+  ["A Slack webhook", /\bhooks\.slack\.com\/services\/T\w{6,20}\/B\w{6,20}\/\w{20}/],
   ["A Stripe live key", /\b[rs]k_live_[A-Za-z0-9]{16}/],
   ["A Google API key", /\bAIza[\w-]{35}/],
   ["An npm token", /\bnpm_[A-Za-z0-9]{36}/],
   ["A model provider's API key", /\bsk-(?:(?:ant|proj)-[\w-]{30}|[A-Za-z0-9]{40})/],
   ["A signed JWT", /(?<![\w-])eyJ[\w-]{10,500}\.eyJ[\w-]{10,4000}\.[\w-]{20}/],
+  ["A bearer token", /\bBearer (?=[\w.~+/-]{0,40}\d)[\w.~+/-]{24}/],
 ];
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----/;
 const URL_PASSWORD = /:\/\/[^\s:/@"']{0,100}:([^\s:/@"']{3,200})@\w/g;
 
-const NAME = "(passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|signing)[_-]?key)";
+const NAME =
+  "(passw(?:or)?d|passphrase|(?<![a-z])pwd|(?<=_)pass|secret|token|(?:api|access|secret|private|signing)[_-]?key)";
 const QUOTED = new RegExp(
-  `${NAME}["']?(?:: ?\\w{1,10})?\\s{0,20}(?::=|=>|[:=]|===?)\\s{0,20}["'\`]([^"'\`\\s]{6,500})["'\`]`,
+  `${NAME}["']?(?:: ?\\w{1,10})?\\s{0,20}(?::=|=>|[:=]|===?)\\s{0,20}(?:process\\.env\\.\\w{1,60} (?:\\|\\||\\?\\?) )?["'\`]([^"'\`\\s]{6,500})["'\`]`,
   "gi",
 );
 const UNQUOTED = new RegExp(`${NAME} {0,20}[:=] {0,20}([^"'\\s]{6,500})(?:\\s|$)`, "gi");
@@ -33,11 +36,12 @@ function found(what: string, severity: Verdict["severity"] = "high"): Verdict {
   return { severity, rule: "secret", message: `${what} is in the source. Revoke it, and read it from a secret store.` };
 }
 
-/** A password may be any word that is not a name in the code. A key or a token has both letters and digits. */
+/** A password or a secret may be any word that is not a name in the code. A key or a token has letters and digits. */
 function looksReal(name: string, value: string): boolean {
   if (PLACEHOLDER.test(value)) return false;
-  if (/\d/.test(value) && /[a-z]/i.test(value)) return /^pass/i.test(name) || value.length >= 12;
-  return /^pass/i.test(name) && !/passw/i.test(value);
+  const chosenByHand = /^(?:pass|pwd|secret)/i.test(name);
+  if (/\d/.test(value) && /[a-z]/i.test(value)) return chosenByHand || value.length >= 12;
+  return chosenByHand && !/passw|[_.-]secret|secret[_.-]/i.test(value) && !/^[A-Z_]+$/.test(value);
 }
 
 export function findSecret(text: string, path: string): Verdict | undefined {
