@@ -95,3 +95,27 @@ describe.each([
     await expect.poll(() => canceled).toContain(id);
   });
 });
+
+describe("an executor's message", () => {
+  const said = { messageId: "own", role: "ROLE_AGENT", parts: [{ text: "Sunny" }], extensions: ["urn:weather"] };
+  const heard = { parts: said.parts, extensions: said.extensions };
+  const start = (execute: AgentExecutor["execute"]) => {
+    vi.doUnmock("@a2a-js/sdk/server");
+    return startAgent({ skills: { main: fromExecutor({ execute, cancelTask }) } });
+  };
+
+  test("is the status message when only the task's history holds it", async () => {
+    const { alice } = await start(async ({ taskId, contextId }, bus) => {
+      const task = { id: taskId, contextId, status: { state: "TASK_STATE_COMPLETED" }, history: [said] };
+      bus.publish(AgentEvent.task(Task.fromJSON(task)));
+    });
+    const { status, history } = await alice.send("Weather?");
+    expect(status).toMatchObject({ state: "TASK_STATE_COMPLETED", message: heard });
+    expect(history).toMatchObject([{ parts: [{ text: "Weather?" }] }, heard]);
+  });
+
+  test("keeps its extensions in a plain reply", async () => {
+    const { alice } = await start(async (_, bus) => bus.publish(AgentEvent.message(Message.fromJSON(said))));
+    expect((await alice.call("SendMessage", { message: userMessage("Weather?") })).message).toMatchObject(heard);
+  });
+});

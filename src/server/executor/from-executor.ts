@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { Outcome } from "../../engine/outcome.js";
 import type { Skill } from "../../engine/skill.js";
-import type { TaskContext } from "../../engine/task-context.js";
+import type { StatusOptions, TaskContext } from "../../engine/task-context.js";
 import { hasCode } from "../../protocol/errors.js";
 import { isPaused, isSettled } from "../../protocol/states.js";
-import type { Metadata, StreamResponse, Task, TaskState, TaskStatus } from "../../protocol/types.js";
+import type { Message, Metadata, StreamResponse, Task, TaskState, TaskStatus } from "../../protocol/types.js";
 import { loadSdk, type Sdk } from "./sdk.js";
 
 /** An AgentExecutor of `@a2a-js/sdk` 0.2, 0.3 or 1.x. */
@@ -93,7 +93,7 @@ function isSameStatus({ state, message }: TaskStatus, other: TaskStatus | undefi
 
 /** Gives an outcome if the event ends the turn. */
 function apply(task: TaskContext, event: StreamResponse, earlier: Task | undefined): Outcome | undefined {
-  if ("message" in event) return task.reply(event.message.parts, { messageMetadata: event.message.metadata });
+  if ("message" in event) return task.reply(event.message.parts, extrasOf(event.message));
   if ("statusUpdate" in event) return applyStatus(task, event.statusUpdate.status, event.statusUpdate.metadata);
   if ("artifactUpdate" in event) return void task.publish(event.artifactUpdate);
   const { artifacts = [], status, metadata } = event.task;
@@ -101,7 +101,18 @@ function apply(task: TaskContext, event: StreamResponse, earlier: Task | undefin
   for (const artifact of artifacts) {
     if (!earlier?.artifacts?.some((old) => isDeepStrictEqual(old, artifact))) void task.publish({ artifact });
   }
-  return applyStatus(task, status, metadata);
+  return applyStatus(task, { ...status, message: status.message ?? lastWord(event.task, earlier) }, metadata);
+}
+
+/** The history is ours to write, so an answer that an executor gives only there becomes the status message. */
+function lastWord({ history }: Task, earlier: Task | undefined): Message | undefined {
+  const last = history?.at(-1);
+  const isNew = !earlier?.history?.some(({ messageId }) => messageId === last?.messageId);
+  return last?.role === "ROLE_AGENT" && isNew ? last : undefined;
+}
+
+function extrasOf(message: Message | undefined): StatusOptions {
+  return { messageMetadata: message?.metadata, messageExtensions: message?.extensions };
 }
 
 function applyStatus(
@@ -109,7 +120,7 @@ function applyStatus(
   { state, message }: TaskStatus,
   metadata: Metadata | undefined,
 ): Outcome | undefined {
-  const options = { metadata, messageMetadata: message?.metadata };
+  const options = { metadata, ...extrasOf(message) };
   return isSettled(state)
     ? new Outcome(state, { ...options, parts: message?.parts })
     : void task.progress(message?.parts, options);
