@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ConnectOptions } from "../client/options.js";
 import type { Peer } from "../client/peer.js";
+import { dialectVersionOf } from "../protocol/card/endpoint.js";
 import type { Binding } from "../protocol/card-types.js";
-import type { Version } from "../protocol/dialects/dialect.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
 import { addDiscoveryFlags, type DiscoveryFlags, discoverOptionsFrom } from "./card-flags.js";
 import { addCredentialFlags, type CredentialFlags, credentialsFrom } from "./credential-flags.js";
@@ -14,7 +14,7 @@ const TRANSPORTS = { jsonrpc: "JSONRPC", rest: "HTTP+JSON", grpc: "GRPC" } as co
 export interface AgentFlags extends CredentialFlags, DiscoveryFlags {
   ca?: string;
   transport?: keyof typeof TRANSPORTS;
-  a2aVersion?: Version;
+  a2aVersion?: string;
   tenant?: string;
   header?: Record<string, string>;
   timeout?: number;
@@ -32,7 +32,7 @@ export function addAgentFlags(command: Command): Command {
   return command
     .optionsGroup("Connection:")
     .addOption(new Option("--transport <name>", "in place of the card's first choice").choices(Object.keys(TRANSPORTS)))
-    .addOption(new Option("--a2a-version <version>", "in place of the card's").choices(["1.0", "0.3", "0.1"]))
+    .addOption(new Option("--a2a-version <version>", "in place of the card's").choices(["1.0", "0.3", "0.2", "0.1"]))
     .option("--tenant <name>", "one of several agents behind the URL")
     .option("-H, --header <header>", 'for every call, as "Name: value" (repeatable)', addHeader)
     .option("--timeout <time>", "the longest wait for an answer or a task, such as 30s or 5m", duration)
@@ -46,14 +46,14 @@ function addHeader(header: string, earlier: Record<string, string> = {}): Record
 }
 
 export function connectOptionsFrom(flags: AgentFlags): ConnectOptions {
-  const { timeout } = flags;
+  const { timeout, a2aVersion } = flags;
   const credentials = credentialsFrom(flags);
   return {
     ...discoverOptionsFrom(flags),
     auth: credentials.length > 0 ? credentials : undefined,
     tls: flags.ca ? { ca: readFileSync(flags.ca) } : undefined,
     binding: flags.transport && TRANSPORTS[flags.transport],
-    version: flags.a2aVersion,
+    version: a2aVersion === undefined ? undefined : dialectVersionOf(a2aVersion),
     tenant: flags.tenant,
     headers: flags.header,
     cardTimeoutMs: timeout,

@@ -6,13 +6,12 @@ import { textOf } from "../protocol/parts.js";
 import { isPaused, stateName } from "../protocol/states.js";
 import { safeLine, shellWord } from "../protocol/terminal-text.js";
 import type { Part, SendMessageResponse, Task, TaskStatus } from "../protocol/types.js";
+import type { AgentFlags } from "./agent-flags.js";
 import { clearProgress, type Format, note, printJson, showProgress } from "./output.js";
 import { answerCommands, describeAuthorization } from "./request-view.js";
 import { saveFiles, showDataAndFiles, TextView } from "./result-view.js";
 
-export interface ViewFlags {
-  agent: string;
-  tenant?: string;
+export interface ViewFlags extends Pick<AgentFlags, "agent" | "tenant" | "a2aVersion" | "transport"> {
   output: Format;
   stream?: boolean;
   saveFileparts?: string;
@@ -109,7 +108,7 @@ function describeRequest(parts: readonly Part[]): string {
 
 function wayOn({ id, status }: Task, flags: ViewFlags): string {
   if (status.state === "TASK_STATE_INPUT_REQUIRED") {
-    return `To answer:\n  legate send -a ${shellWord(flags.agent)} --task-id=${shellWord(id)} ANSWER`;
+    return `To answer:\n  legate send ${placeOf(flags)} --task-id=${shellWord(id)} ANSWER`;
   }
   const wait = `To wait while it gets what it needs:\n  ${taskCommand("subscribe --until-end", id, flags)}`;
   const request = authorizationRequestOf({ status });
@@ -118,8 +117,15 @@ function wayOn({ id, status }: Task, flags: ViewFlags): string {
     : wait;
 }
 
-export function taskCommand(command: string, id: string, { agent }: ViewFlags): string {
-  return `legate task ${command} -a ${shellWord(agent)} ${id.startsWith("-") ? "-- " : ""}${shellWord(id)}`;
+export function taskCommand(command: string, id: string, flags: ViewFlags): string {
+  return `legate task ${command} ${placeOf(flags)} ${id.startsWith("-") ? "-- " : ""}${shellWord(id)}`;
+}
+
+/** The flags without which a printed command would reach another agent, or none. */
+function placeOf({ agent, tenant, a2aVersion, transport }: ViewFlags): string {
+  const given = Object.entries({ tenant, "a2a-version": a2aVersion, transport });
+  const others = given.map(([flag, value]) => (value ? ` --${flag}=${shellWord(value)}` : ""));
+  return `-a ${shellWord(agent)}${others.join("")}`;
 }
 
 /** One line from the terminal. An empty line, Ctrl-D or Ctrl-C leaves the task paused. */

@@ -111,6 +111,13 @@ describe("exit codes", () => {
     expect(await send([flag, "blue"])).toMatchObject({ code: 0, stdout: "blue\n" });
   });
 
+  it("names the tenant, version and transport in the commands that it prints", async () => {
+    const place = ["--tenant=shop", "--a2a-version=0.2", "--transport=rest"];
+    const printed = `-a ${agent.url} ${place.join(" ")} `;
+    expect((await send([...place, "ask"])).stderr).toContain(`legate send ${printed}--task-id=`);
+    expect((await send([...place, "--async", "ask"])).stderr).toContain(`legate task subscribe ${printed}`);
+  });
+
   it("is 1 without a credential, and says how to give one", async () => {
     const result = await runCli(["send", "-a", agent.url, "hello"]);
     expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("LEGATE_AUTH") });
