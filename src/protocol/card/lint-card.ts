@@ -55,16 +55,23 @@ function* lintInterfaces({ supportedInterfaces }: AgentCard): Generator<CardFaul
 function* internalUrls(card: AgentCard): Generator<CardFault> {
   const fault = (path: string, url: URL): CardFault =>
     serious(path, `names the internal host ${quote(url.hostname)} in a card that is served from a public origin`);
+  const isInternal = (url: URL): boolean => isInternalHost(url.hostname);
   const { supportedInterfaces, ...rest } = card;
   for (const [index, entry] of supportedInterfaces.entries()) {
-    const url = endpointOf(entry);
-    if (url instanceof URL && isInternalHost(url.hostname)) yield fault(`supportedInterfaces[${index}].url`, url);
+    const endpoint = endpointOf(entry);
+    const internal = (endpoint instanceof URL ? [endpoint] : urlsIn(entry.url)).find(isInternal);
+    if (internal) yield fault(`supportedInterfaces[${index}].url`, internal);
   }
   for (const [text, path] of stringsOf(rest)) {
-    const urls = (text.match(/\bhttps?:\/\/[^\s"'<>(),;]+/gi) ?? []).map((url) => parsePeerUrl(url));
-    const internal = urls.find((url) => url && isInternalHost(url.hostname));
+    const internal = urlsIn(text).find(isInternal);
     if (internal) yield fault(path, internal);
   }
+}
+
+/** Only of the schemes that name a host: in `ui://widget`, that part is a name. */
+function urlsIn(text: string): URL[] {
+  const found = text.matchAll(/\b(?:http|ws|grpc)s?(:\/\/[^\s"'<>(),;]+)/gi);
+  return [...found].flatMap(([, rest]) => parsePeerUrl(`http${rest}`) ?? []);
 }
 
 function* lintSecurity(card: AgentCard): Generator<CardFault> {

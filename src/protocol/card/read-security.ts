@@ -71,7 +71,8 @@ function previewRequirements(authentication: Field, schemes: Schemes): SecurityR
   if (!authentication.isSet || (isObject(value) && Object.values(value).every((field) => field === null)))
     return undefined;
   const names = isObject(value) ? authentication.get("schemes", "type") : authentication;
-  if (!names.isSet) return [unreadable(authentication.becomes("securityRequirements[0]"))];
+  const allNull = Array.isArray(names.value) && names.value.length > 0 && names.items().length === 0;
+  if (!names.isSet || allNull) return [unreadable(authentication.becomes("securityRequirements[0]"))];
   const settings = settingsOf(authentication);
   const requirements = (Array.isArray(names.value) ? names.items() : [names]).map((item, index) => {
     item.becomes(`securityRequirements[${index}]`);

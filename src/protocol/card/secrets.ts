@@ -17,12 +17,16 @@ const SECRET_SHAPES: [string, RegExp][] = [
 
 const SECRET_KEY = /(secret|password|passwd|(api|private|access|secret)[-_]?key|token|credentials?)$/i;
 
+/** Inside a security scheme, a field that holds the credential itself needs no telling name. */
+const VALUE_KEY = /^(value|key)$/i;
+const IN_SCHEME = /^(security_?schemes|auth(entication)?)[.[]/i;
+
 /** A scope may be named `read:token`, and its value is a description. */
 const SCOPE = /\.scopes[.[]/;
 
 /** What people write under such a key that is no secret: prose, a URL, a placeholder, a name, a coin's address. */
 const HARMLESS =
-  /\s|^https?:|^[<{$[]|\.\.\.|\*\*\*|xxxx|your|^[a-z]+(_[a-z]+)*_(key|token|secret)$|^(string|required|optional|header|bearer)$|^0x[\da-f]{40}$|^x-[a-z-]+$/i;
+  /\s|^https?:|^[<{$[]|\.\.\.|\*\*\*|xxxx|your|^[a-z]+(_[a-z]+)*_(key|token|secret)$|^(string|required|optional|header|bearer|authorization)$|^0x[\da-f]{40}$|^x-[a-z-]+$/i;
 
 /** Looks at every field, unknown ones too: a card is public, whoever reads it. */
 export function findSecrets(json: unknown): CardFault[] {
@@ -32,20 +36,25 @@ export function findSecrets(json: unknown): CardFault[] {
   for (const [text, path, key] of stringsOf(json)) {
     const shape = SECRET_SHAPES.find(([, pattern]) => pattern.test(text))?.[0];
     if (shape) faults.push(found(path, shape));
-    else if ((holdsSecret(key, text) && !SCOPE.test(path)) || embedsSecret(text)) faults.push(found(path, "a secret"));
+    else if ((couldBeSecret(text) && isNamedSecret(path, key)) || embedsSecret(text))
+      faults.push(found(path, "a secret"));
   }
   return faults;
 }
 
-function holdsSecret(key: string, text: string): boolean {
-  return text.length >= 6 && SECRET_KEY.test(key) && !HARMLESS.test(text);
+function isNamedSecret(path: string, key: string): boolean {
+  return (SECRET_KEY.test(key) || (VALUE_KEY.test(key) && IN_SCHEME.test(path))) && !SCOPE.test(path);
+}
+
+function couldBeSecret(text: string): boolean {
+  return text.length >= 6 && !HARMLESS.test(text);
 }
 
 /** The preview's `credentials` is JSON inside a string. */
 function embedsSecret(text: string): boolean {
   if (!text.startsWith("{")) return false;
-  return [...text.matchAll(/"([\w-]{1,40})": ?"([^"]{1,500})"/g)].some(([, key = "", value = ""]) =>
-    holdsSecret(key, value),
+  return [...text.matchAll(/"([\w-]{1,40})": ?"([^"]{1,500})"/g)].some(
+    ([, key = "", value = ""]) => SECRET_KEY.test(key) && couldBeSecret(value),
   );
 }
 
