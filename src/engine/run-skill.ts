@@ -21,6 +21,7 @@ async function runSkill(skill: Skill, checksResult: boolean, turn: Turn): Promis
   const need = skill.grant?.(task);
   const result = await (need && !(await task.useGrant(need)) ? task.needApproval(need) : skill.run(task));
   const outcome = result instanceof Outcome ? result : COMPLETED;
+  if (outcome !== result) TurnContext.assertNoOutcome(task);
   if (result !== undefined && outcome !== result) void task.artifact("result").add(result as string);
   if (outcome.state !== "TASK_STATE_FAILED") TurnContext.endArtifacts(task);
 

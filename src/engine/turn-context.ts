@@ -48,6 +48,8 @@ export class TurnContext<Data> implements TaskContext<Data> {
   #state: Record<string, unknown> | undefined;
   #steps: Steps | undefined;
   #artifacts: Map<string, ArtifactWriter> | undefined;
+  /** The handler asked for an ending that is no success. */
+  #withheld = false;
 
   constructor(turn: Turn, data: Data) {
     const { row, input } = turn;
@@ -155,10 +157,12 @@ export class TurnContext<Data> implements TaskContext<Data> {
   }
 
   needApproval(need: GrantNeed): Promise<Outcome> {
+    this.#withheld = true;
     return this.#requests.needApproval(need);
   }
 
   needCredential(need: CredentialNeed): Promise<Outcome> {
+    this.#withheld = true;
     return this.#requests.needCredential(need);
   }
 
@@ -171,15 +175,26 @@ export class TurnContext<Data> implements TaskContext<Data> {
   }
 
   needInput(question?: Content, options?: StatusOptions): Outcome {
+    this.#withheld = true;
     return outcome("TASK_STATE_INPUT_REQUIRED", question, options);
   }
 
   reject(reason?: Content, options?: StatusOptions): Outcome {
+    this.#withheld = true;
     return outcome("TASK_STATE_REJECTED", reason, options);
   }
 
   fail(reason?: Content, options?: StatusOptions): Outcome {
+    this.#withheld = true;
     return outcome("TASK_STATE_FAILED", reason, options);
+  }
+
+  /** For a handler that returned no outcome: a forgotten `return` must not turn a refusal into a success. */
+  static assertNoOutcome(context: TurnContext<unknown>): void {
+    if (!context.#withheld) return;
+    throw new Error(
+      "The handler asked to fail, reject or pause its task, but did not return that: write `return task.fail(...)`.",
+    );
   }
 
   /** The handler returned, so its artifacts are whole. */

@@ -99,3 +99,16 @@ test("an agent without the older versions neither lists nor serves them", async 
   const card: any = await (await fetch(`${url}.well-known/agent-card.json`)).json();
   expect(card.supportedInterfaces.map(({ protocolVersion }: any) => protocolVersion)).toEqual(["1.0", "1.0"]);
 });
+
+test.each(["fail", "reject", "needInput"] as const)(
+  "a task fails when its handler does not return %s()",
+  async (end) => {
+    const forgetful = (task: TaskContext) => {
+      task[end]("No");
+      return "Done";
+    };
+    const { alice } = await startAgent({ skills: { main: skill({ description: "Forgets", run: forgetful }) } });
+    const { status, artifacts } = await alice.send("hi");
+    expect([status.state, artifacts]).toEqual(["TASK_STATE_FAILED", undefined]);
+  },
+);
