@@ -1,7 +1,7 @@
 import type { JWK } from "jose";
 import { noteClientUse } from "../delegation/passthrough.js";
 import { defaultDispatcher, loadUndici } from "../net/http.js";
-import { A2AError } from "../protocol/errors.js";
+import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { INTEGRITY_EXTENSION } from "../protocol/integrity.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { isObject } from "../protocol/proto-json.js";
@@ -31,6 +31,7 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
   const { tls } = finding;
   const found = await discover(url, finding);
   const { agentUrl, card, endpoints } = found;
+  assertTenant(found, options.tenant);
   const presenter = choosePresenter(options.auth, agentUrl, card);
 
   const signs = declares(card, INTEGRITY_EXTENSION) && !options.dangerouslyIgnoreReceipts;
@@ -49,6 +50,13 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
     routes.close();
     await own?.destroy();
   });
+}
+
+/** A card speaks for the tenants that it names (specification 8.3.2). A call for another would reach the wrong agent. */
+function assertTenant({ agentUrl, card }: Discovery, wanted: string | undefined): void {
+  const named = card.supportedInterfaces.flatMap(({ tenant }) => tenant ?? []);
+  if (!wanted || named.length === 0 || named.includes(wanted)) return;
+  throw badConfiguration(`The card of ${agentUrl} is not that of the tenant "${wanted}". Name that tenant's own URL.`);
 }
 
 /** The keys that verified the card. An unsigned card is trusted for its origin alone, and so are the keys there. */

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { type Agent, jwt, type OpenSite, openSite, serve } from "a2a-legate";
 import { expressAgents, fastifyAgents, fetchHandler, honoAgents, nodeHandler } from "a2a-legate/adapters";
+import { bearer, connect } from "a2a-legate/client";
 import express from "express";
 import Fastify from "fastify";
 import { Hono } from "hono";
@@ -153,6 +154,12 @@ describe("several agents", async () => {
     expect(artifactText(await call("GetTask", { tenant: "b", id: task.id }))).toBe("b");
     await expect(call("GetTask", { tenant: "a", id: task.id })).rejects.toMatchObject({ code: "TASK_NOT_FOUND" });
     await expect(call("GetTask", { id: task.id })).rejects.toMatchObject({ violations: [{ field: "tenant" }] });
+  });
+
+  it.each(["1.0", "0.3"] as const)("are not called through another tenant's card in %s", async (version) => {
+    const open = (path: string) => connect(server.url + path, { auth: bearer(token), tenant: "b", version });
+    await expect(open("a")).rejects.toMatchObject({ code: "INVALID_CONFIGURATION" });
+    expect((await (await open("b")).send("who")).text).toBe("b");
   });
 
   it("each have a card", async () => {
