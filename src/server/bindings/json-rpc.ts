@@ -3,6 +3,7 @@
 import type { Admit } from "../../net/json.js";
 import type { Dialect } from "../../protocol/dialects/dialect.js";
 import { DIALECTS, parseVersion, versionNotSupported } from "../../protocol/dialects/index.js";
+import { inOwnTerms } from "../../protocol/dialects/own-terms.js";
 import { unversioned } from "../../protocol/dialects/unversioned.js";
 import { v1 } from "../../protocol/dialects/v1.js";
 import { v03 } from "../../protocol/dialects/v03.js";
@@ -83,7 +84,8 @@ export class JsonRpcExchange extends HttpExchange<JsonRpcTarget> {
   }
 
   wrapError(error: A2AError): string {
-    return `{"jsonrpc":"2.0","id":${this.#id},"error":${JSON.stringify(toJsonRpcError(error, this.dialect.version))}}`;
+    const { version } = this.dialect;
+    return `{"jsonrpc":"2.0","id":${this.#id},"error":${JSON.stringify(toJsonRpcError(inOwnTerms(error, version), version))}}`;
   }
 
   /** Official clients need a 200. A `tasks/get` that says `taskId` comes from a script that reads the status. */
