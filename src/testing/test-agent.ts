@@ -12,8 +12,8 @@ import { sqlite } from "../store/providers.js";
 import { FetchDispatcher } from "./fetch-dispatcher.js";
 import { TEST_CALLER_HEADER, type TestCaller, TestCallers } from "./test-callers.js";
 
-/** RFC 6761 keeps this name out of the DNS. Nothing ever connects to it. */
-const TEST_URL = "https://agent.invalid/";
+/** Nothing ever connects to it. It is a local name (RFC 6761), so the card may name local URLs, as in development. */
+const TEST_URL = "https://agent.localhost/";
 
 export interface TestAgent {
   /** A client whose requests the agent takes as this caller's. A string is the caller's subject. */

@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import { approveCard, bearer, openDirectory } from "a2a-legate/client";
 import { spotlight } from "a2a-legate/content";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { badConfiguration } from "../../src/protocol/errors.js";
+import * as grpc from "../../src/protocol/grpc/service.js";
 import { startAgent } from "../support/agent.js";
 import { tempDir } from "../support/temp.js";
 import { cardAt, startSite } from "./support.js";
@@ -55,4 +57,16 @@ test("a skill that is new since the pin, and a peer that fails, are left out wit
   await approveCard(site.url, { lockFile });
   expect((await open()).skills).toHaveLength(2);
   await expect(openDirectory(peers, { lockFile: `${lockFile}x` })).rejects.toThrow(/no lock file/);
+});
+
+test("a peer that needs the missing gRPC package is left out, and the others are not", async () => {
+  const missing = badConfiguration("gRPC needs an optional package", { code: "ERR_MODULE_NOT_FOUND" });
+  const load = vi.spyOn(grpc, "loadGrpc").mockRejectedValue(missing);
+  onTestFinished(() => load.mockRestore());
+  const [plain, other] = [await startSite(), await startSite()];
+  plain.publish(cardAt(plain.url));
+  const supportedInterfaces = [{ url: other.url, protocolBinding: "GRPC", protocolVersion: "1.0" }];
+  other.publish(cardAt(other.url, { supportedInterfaces }));
+  const directory = await openDirectory([plain, other].map(({ url }) => ({ url, skills: { forecast: "Weather" } })));
+  expect([directory.skills.length, directory.unavailable.map(({ error }) => error)]).toEqual([1, [missing]]);
 });

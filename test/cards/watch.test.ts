@@ -37,7 +37,8 @@ async function pinned() {
 test("a peer that is kept refuses a card that drifted, sends nothing, and goes on once it is approved", async () => {
   const { site, card, options, alerts, later, count } = await pinned();
   const peer = await connect(site.url, options);
-  const other = peer.with({ headers: { "x-other": "1" } });
+  const records: object[] = [];
+  const other = peer.with({ audit: (record) => records.push(record) });
   site.publish({ ...card, ...oauthSecurity() });
   const reads = count(CARD_PATH);
   await peer.send("within the five minutes");
@@ -51,6 +52,7 @@ test("a peer that is kept refuses a card that drifted, sends nothing, and goes o
   ];
   expect(await Promise.allSettled(sends)).toMatchObject(Array(3).fill({ reason: REFUSED }));
   expect([count(CARD_PATH), count("/"), alerts]).toEqual([reads + 1, 1, ["card_drift"]]);
+  expect(records).toMatchObject([{ direction: "out", outcome: "UNTRUSTED_PEER" }]);
   expect((await peer.getTask("t")).id).toBe("t");
 
   delete site.routes[CARD_PATH];

@@ -62,3 +62,9 @@ test("cancels a running turn, and stops waiting at a signal", async () => {
     name: "TimeoutError",
   });
 });
+
+test("takes a card that names a local URL", async () => {
+  const skills = { get: skill({ description: "Gets", examples: ["get http://localhost:3000/"], run: () => "got" }) };
+  const agent = await open(defineAgent({ name: "G", description: "G", auth: localIssuer(), skills }));
+  expect((await (await agent.as("alice")).send("x")).text).toBe("got");
+});

@@ -121,6 +121,7 @@ describe("behind a proxy with a path prefix", () => {
     const { origin, site } = await host((site) => express().use(expressAgents(site, { strippedPrefix: "/a2a" })));
     expect(artifactText(await rawCaller(`${origin}/`, token).send("hello"))).toBe("hello");
     expect(() => expressAgents(site, { strippedPrefix: "/other" })).toThrow("strippedPrefix must be a start");
+    expect(() => expressAgents(Promise.resolve(site) as any)).toThrow("await openSite");
   });
 });
 

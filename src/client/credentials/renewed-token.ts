@@ -23,7 +23,7 @@ interface Held extends AccessToken {
 /** Keeps one token, and renews it once for all the calls that wait. `obtain` is told of a token that was refused. */
 export function renewedToken(
   obtain: (refused?: string) => Promise<AccessToken>,
-): Required<Omit<Presenter, "certificate">> {
+): Required<Pick<Presenter, "headers" | "refused">> {
   let held: Held | undefined;
   let renewing: Promise<Held> | undefined;
   let refused: string | undefined;

@@ -9,6 +9,7 @@ export interface MountOptions {
 
 /** In an app, other paths are the app's own. So unlike a server that has a port to itself, this guesses no prefix. */
 export function mount(site: Site, { strippedPrefix }: MountOptions): HttpCore {
+  if (site instanceof Promise) throw badConfiguration("The site is still a promise. Write: await openSite(...)");
   if (!strippedPrefix) return new HttpCore(site, [""]);
   const prefix = strippedPrefix.replace(/\/$/, "");
   const outside = site.endpoints.find(({ url }) => !url.pathname.startsWith(`${prefix}/`));
