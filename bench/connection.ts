@@ -22,7 +22,7 @@ export class Connection {
   private constructor(socket: Socket, port: number) {
     this.#socket = socket;
     this.#head = `HTTP/1.1\r\nhost: 127.0.0.1:${port}\r\ncontent-type: application/json\r\n`;
-    socket.on("data", (bytes) => this.#receive(bytes));
+    socket.on("data", (bytes: Buffer) => this.#receive(bytes));
     socket.on("timeout", () => socket.destroy(new Error("The server stopped answering")));
     socket.on("error", (error) => this.#pending?.reject(error));
     socket.on("close", () => this.#pending?.reject(new Error("The server closed the connection")));
@@ -61,7 +61,7 @@ export class Connection {
 /** Decodes a chunked body (RFC 9112, 7.1), or gives nothing while it is incomplete. */
 function joinChunks(bytes: Buffer): Buffer | undefined {
   const chunks: Buffer[] = [];
-  for (let at = 0; ; ) {
+  for (let at = 0; ;) {
     const lineEnd = bytes.indexOf("\r\n", at);
     if (lineEnd === -1) return undefined;
     const size = Number.parseInt(bytes.toString("latin1", at, lineEnd), 16);

@@ -40,7 +40,7 @@ export async function drive(
   let next = 0;
   await Promise.all(
     workers.map(async (work) => {
-      for (let sent = performance.now(); sent < deadline && next < count; ) {
+      for (let sent = performance.now(); sent < deadline && next < count;) {
         await work(next++);
         const answered = performance.now();
         latencies.push(answered - sent);

@@ -21,7 +21,7 @@ export async function startLink(databaseUrl: string): Promise<Link> {
     const far = connect({ host: "127.0.0.1", port: Number(target.port), noDelay: true });
     const pair = { near, far, requests: [] as Buffer[], answered: false };
     pairs.add(pair);
-    near.on("data", (bytes) => (link.holding === "requests" ? pair.requests.push(bytes) : far.write(bytes)));
+    near.on("data", (bytes: Buffer) => (link.holding === "requests" ? pair.requests.push(bytes) : far.write(bytes)));
     far.on("data", (bytes) => {
       if (link.holding === "answers") pair.answered = true;
       else near.write(bytes);

@@ -62,7 +62,7 @@ export async function run(bench: Bench): Promise<Row[]> {
 /** Gives the task of the first record. Closing a writer waits for its records, which keeps the queue short. */
 async function fill(store: StoreProvider, count: number, start: number): Promise<string> {
   const first = randomUUID();
-  for (let n = 0; n < count; ) {
+  for (let n = 0; n < count;) {
     const { hooks, close } = await observeCalls({ name: `caller-${n}`, store, log });
     for (const end = Math.min(n + RECORDS_PER_WRITER, count); n < end; n++) {
       hooks.audit({

@@ -29,7 +29,7 @@ function send(session: ClientHttp2Session, token: string, text: string): Promise
   });
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
-    stream.on("data", (chunk) => chunks.push(chunk)).on("error", reject);
+    stream.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", reject);
     stream.on("end", () => {
       const answer = responseDeserialize(Buffer.concat(chunks).subarray(prefix.length));
       resolve((SendMessageResponse.toJSON(answer) as { task?: Task }).task);

@@ -31,7 +31,7 @@ async function observeSends({ scratch, settings }: Bench): Promise<Figure> {
   const exchange = { header: () => undefined } as Partial<Exchange> as Exchange;
   const before = process.cpuUsage();
   let sends = 0;
-  for (const end = performance.now() + settings.seconds * 1000; performance.now() < end; ) {
+  for (const end = performance.now() + settings.seconds * 1000; performance.now() < end;) {
     for (let n = 0; n < BATCH; n++, sends++) {
       const audit = {
         ts: "",

@@ -45,7 +45,7 @@ export function dismissAlert(entries: EntryStore, id: string): Promise<boolean> 
 
 /** Newest first. `before` continues from an id. */
 export async function* storedAlerts(entries: EntryStore, before?: string): AsyncGenerator<AlertRecord> {
-  for (let after = before; ; ) {
+  for (let after = before; ;) {
     const page = await entries.list(ALERTS, { after, limit: PAGE, descending: true });
     for (const { value } of page) yield JSON.parse(value);
     if (page.length < PAGE) return;

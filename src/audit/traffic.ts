@@ -68,7 +68,7 @@ export async function readTraffic(entries: EntryStore, spanMs: number, now = Dat
   const steps = Array.from({ length: Math.ceil(spanMs / stepMs) }, noTotals);
   const from = now - (now % stepMs) - (steps.length - 1) * stepMs;
   const whole = noTotals();
-  for (let after: string | undefined = new Date(from).toISOString(); after; ) {
+  for (let after: string | undefined = new Date(from).toISOString(); after;) {
     const page = await entries.list(scale.space, { after, limit: PAGE });
     for (const { key, value } of page) {
       const step = steps[Math.floor((Date.parse(key.slice(0, key.indexOf(" "))) - from) / stepMs)];

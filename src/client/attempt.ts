@@ -23,9 +23,7 @@ export class CredentialAttempt implements Attempt {
 
   headers(method: string, url: string): RequestHeaders | Promise<RequestHeaders> {
     const credential = this.#presenter.headers({ method, url });
-    return credential instanceof Promise
-      ? credential.then((ready) => this.#show(ready, url))
-      : this.#show(credential, url);
+    return credential instanceof Promise ? credential.then((ready) => this.#show(ready)) : this.#show(credential);
   }
 
   refused(responseHeader: (name: string) => string | undefined): void {
@@ -41,8 +39,8 @@ export class CredentialAttempt implements Attempt {
     );
   }
 
-  #show(credential: CredentialHeaders, url: string): RequestHeaders {
-    refusePassthrough(credential.authorization ?? this.#headers.authorization, url);
+  #show(credential: CredentialHeaders): RequestHeaders {
+    refusePassthrough(credential.authorization ?? this.#headers.authorization);
     this.#shown = credential;
     return Object.assign(this.#headers, credential);
   }

@@ -1,6 +1,5 @@
 import type { JWK } from "jose";
-import { noteClientUse } from "../delegation/passthrough.js";
-import { defaultDispatcher, loadUndici } from "../net/http.js";
+import { defaultDispatcher, newDispatcher } from "../net/http.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { INTEGRITY_EXTENSION } from "../protocol/integrity.js";
 import { resolveLimits } from "../protocol/limits.js";
@@ -24,7 +23,6 @@ export function connect(url: string | URL, options: ConnectOptions = {}): Promis
 }
 
 export async function openPeer(url: string | URL, given: ConnectOptions, veto?: SkillVeto): Promise<Peer> {
-  noteClientUse();
   const options = { ...given, alert: given.alert ?? logAlert };
   const limits = resolveLimits(DEFAULT_CLIENT_LIMITS, options.limits);
   const finding = withCardCredential(url, options);
@@ -41,7 +39,7 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
   const reload = async (): Promise<JWK[]> => receiptKeys(await discover(url, again), again);
   const keys = signs ? new PeerKeys(await receiptKeys(found, finding), reload) : undefined;
 
-  const own = tls && !options.dispatcher ? new (await loadUndici()).Agent({ connect: tls }) : undefined;
+  const own = tls && !options.dispatcher ? await newDispatcher(tls) : undefined;
   const dispatcher = options.dispatcher ?? own ?? (await defaultDispatcher());
   const routes = await openRoutes(preferred, { limits, tls, dispatcher });
   const watch = new CardWatch(found, () => discover(url, again), limits.cardMs, veto);

@@ -132,7 +132,7 @@ export class Link {
       this.#record(operation, request, undefined, undefined, error);
       throw error;
     }
-    for (let failures = 0, renewed = false; ; ) {
+    for (let failures = 0, renewed = false; ;) {
       const route = this.route;
       const trace = traceOutbound(options.trace);
       const signs = keys && route.dialect.version === "1.0" && RECEIPTED.has(operation);

@@ -1,5 +1,4 @@
-import { randomUUID } from "node:crypto";
-import type { Received } from "../delegation/passthrough.js";
+import { randomUUID, randomUUIDv7 } from "node:crypto";
 import { A2AError, invalidParams, taskNotFound } from "../protocol/errors.js";
 import { isPaused, isTerminal, stateName } from "../protocol/states.js";
 import type { Message, Task } from "../protocol/types.js";
@@ -11,7 +10,7 @@ import { renewedInput } from "./authority/turn-secrets.js";
 import type { Leases } from "./leases.js";
 import type { Runnable, Runtime } from "./runtime.js";
 import type { Scheduler, Slot } from "./scheduler.js";
-import { inTask, type LogEvent, newContextId, statusChange, timestamp } from "./task-log.js";
+import { inTask, type LogEvent, statusChange, timestamp } from "./task-log.js";
 import { Turn, type TurnStart } from "./turn.js";
 import { INPUT_RECORD, storedInput, type TurnInput } from "./turn-input.js";
 
@@ -26,7 +25,7 @@ export interface Incoming {
   alias?: string;
   /** The caller wants a task at once, so the skill cannot answer with a plain message. */
   announce: boolean;
-  received?: Received;
+  authorization?: string;
   webhook?: NewWebhook;
   /** Gets the task's ids, and commits with the message. */
   audit: AuditRecord;
@@ -55,11 +54,12 @@ export class Intake {
   }
 
   async start(incoming: Incoming): Promise<Accepted> {
-    const { owner, skill, digest, duplicateSince, alias, webhook, audit, received } = incoming;
+    const { owner, skill, digest, duplicateSince, alias, webhook, audit, authorization } = incoming;
     const slot = this.#scheduler.reserve(owner);
     const updatedAt = Date.now();
     const id = randomUUID();
-    const contextId = incoming.input.message.contextId ?? newContextId(updatedAt);
+    // Contexts are scoped to their owner, so their ids may be ordered by time, which keeps their index fast.
+    const contextId = incoming.input.message.contextId ?? randomUUIDv7();
     const hidden = skill.mayReply && !incoming.announce;
     const state = slot.immediate || hidden ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED";
     const attempt = slot.immediate ? 1 : 0;
@@ -118,14 +118,14 @@ export class Intake {
       records: records ?? new Map(),
       slot,
       counted: slot.immediate,
-      received,
+      authorization,
     };
     return { owner, row, first: event, turn: this.#begin(start) };
   }
 
   /** Starts the next turn of a paused task. A running task has one writer, so it refuses the message. */
   async continue(incoming: Incoming, found: TaskRow): Promise<Accepted> {
-    const { owner, skill, input, digest, duplicateSince, webhook, audit, received } = incoming;
+    const { owner, skill, input, digest, duplicateSince, webhook, audit, authorization } = incoming;
     const { tasks, keyring } = this.#runtime.store;
     if (input.message.contextId && input.message.contextId !== found.contextId) {
       throw invalidParams({ field: "message.contextId", description: "is not the context of message.taskId" });
@@ -138,7 +138,15 @@ export class Intake {
       if (earlier) return { owner, row: earlier };
       if (!isPaused(row.state)) throw busy(row);
       const stored = await tasks.records(owner, row.key);
-      const waking: Waking = { input, message: input.message, turn: row.turn + 1, received, digest, webhook, audit };
+      const waking: Waking = {
+        input,
+        message: input.message,
+        turn: row.turn + 1,
+        authorization,
+        digest,
+        webhook,
+        audit,
+      };
       const [child, earlierInput] = [pendingOf(stored)?.child, storedInput(stored)];
       if (child && earlierInput) {
         // The question was a child's. The turn runs again as it was, and passes the message down.
@@ -175,7 +183,7 @@ export class Intake {
     stored: Map<string, string>,
     waking: Waking,
   ): Promise<Accepted | undefined> {
-    const { input, message, turn, received, digest, webhook, audit } = waking;
+    const { input, message, turn, authorization, digest, webhook, audit } = waking;
     const slot = this.#scheduler.reserve(owner);
     const records = new Map<string, string | null>(waking.records);
     // What the last turn left must never be taken for this one's.
@@ -206,7 +214,7 @@ export class Intake {
         records: stored,
         slot,
         counted: slot.immediate,
-        received,
+        authorization,
       }),
     };
   }
@@ -224,7 +232,7 @@ interface Waking extends Pick<Attachments, "digest" | "webhook" | "audit"> {
   /** For the history. */
   message?: Message;
   records?: ReadonlyMap<string, string>;
-  received?: Received;
+  authorization?: string;
 }
 
 /** Whether another process might have to run the turn. Only then is its input stored a second time. */

@@ -62,7 +62,7 @@ export class Recovery {
   async #recoverAll(): Promise<void> {
     const { store, agent } = this.#runtime;
     await this.#leases.resolveDoubts((task) => this.#recover(task));
-    for (let more = true; more && !this.#scheduler.draining; ) {
+    for (let more = true; more && !this.#scheduler.draining;) {
       const tasks = await store.coordination.abandoned(agent, SWEEP_SIZE);
       const recovered = await Promise.all(tasks.map((task) => this.#recover(task)));
       more = tasks.length === SWEEP_SIZE && recovered.includes(true);

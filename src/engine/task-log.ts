@@ -43,12 +43,6 @@ export function timestamp(time: number): string {
   return `${upToSecond}${String(ms).padStart(3, "0")}Z`;
 }
 
-/** A UUIDv7. Contexts are scoped to their owner, so their ids may be ordered by time, which keeps their index fast. */
-export function newContextId(time: number): string {
-  const hex = time.toString(16).padStart(12, "0");
-  return `${hex.slice(0, 8)}-${hex.slice(8)}-7${randomUUID().slice(15)}`;
-}
-
 /** The caller's message as the history holds it. */
 export function inTask(message: Message, { id, contextId }: TaskIds): Message {
   return { ...message, taskId: id, contextId };

@@ -35,7 +35,7 @@ export class TurnWriter {
   #busy = false;
   #stopped = false;
   /** Resolves when what is gathered now has been committed, or never will be. */
-  #gathered: { done: Promise<void>; resolve: () => void } | undefined;
+  #gathered: PromiseWithResolvers<void> | undefined;
 
   constructor(tasks: TaskStore, owner: Owner, row: TaskRow, listener: WriterListener) {
     this.#tasks = tasks;
@@ -97,11 +97,10 @@ export class TurnWriter {
   flushed(): Promise<void> {
     if (this.#stopped) return Promise.resolve();
     if (!this.#gathered) {
-      let resolve = (): void => {};
-      this.#gathered = { done: new Promise<void>((settle) => (resolve = settle)), resolve };
+      this.#gathered = Promise.withResolvers();
       this.#schedule();
     }
-    return this.#gathered.done;
+    return this.#gathered.promise;
   }
 
   stop(released = false, error?: unknown): void {

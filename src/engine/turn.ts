@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { traceTurn } from "../audit/tracing.js";
-import { type Received, whileHolding } from "../delegation/passthrough.js";
+import { whileHolding } from "../delegation/passthrough.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
 import { isTerminal } from "../protocol/states.js";
 import type { NewEvent, Owner, TaskRow } from "../store/contract.js";
@@ -23,7 +23,8 @@ export interface TurnStart {
   slot: Slot;
   /** The row's `attempt` already counts this run of the handler. */
   counted: boolean;
-  received?: Received;
+  /** The header that the message came with, so that the client can refuse to send it on. */
+  authorization?: string;
 }
 
 /** Someone who waits for the turn. `events` is the whole log after its first event, if this turn wrote it. */
@@ -50,7 +51,7 @@ export class Turn implements ChunkSink, WriterListener {
   readonly #slot: Slot;
   readonly #writer: TurnWriter;
   readonly #counted: boolean;
-  readonly #received: Received | undefined;
+  readonly #authorization: string | undefined;
   #started = false;
   #reason: Error | undefined;
   #controller: AbortController | undefined;
@@ -68,7 +69,7 @@ export class Turn implements ChunkSink, WriterListener {
     this.records = start.records;
     this.#slot = start.slot;
     this.#counted = start.counted;
-    this.#received = start.received;
+    this.#authorization = start.authorization;
     this.#writer = new TurnWriter(runtime.store.tasks, start.owner, start.row, this);
   }
 
@@ -100,7 +101,7 @@ export class Turn implements ChunkSink, WriterListener {
       if (this.over) return;
       this.#started = true;
       this.#deadline = setTimeout(Turn.#expire, this.skill.turnMs ?? this.runtime.limits.turnMs, this);
-      const handle = (): Promise<Outcome> => whileHolding(this.#received, () => this.skill.run(this));
+      const handle = (): Promise<Outcome> => whileHolding(this.#authorization, () => this.skill.run(this));
       this.finish(await traceTurn(this.input.trace, this.row, handle));
     } catch (error) {
       if (this.over) return;

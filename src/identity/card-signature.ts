@@ -1,6 +1,6 @@
 // Card signatures (specification 8.4): a detached JWS over the card's RFC 8785 bytes.
 
-import { createPublicKey, type JsonWebKey } from "node:crypto";
+import { createPublicKey, type webcrypto } from "node:crypto";
 import { decodeProtectedHeader, FlattenedSign, flattenedVerify, type JWK, type JWSHeaderParameters } from "jose";
 import { type PublishedCard, readCard } from "../protocol/card/index.js";
 import { literalForm, officialSdkForms, specificationForm } from "../protocol/card/signed-forms.js";
@@ -67,7 +67,9 @@ export function keyUrlsOf(card: AgentCard): string[] {
 /** The public half of a JWK or a PEM key. Throws for anything else, a shared secret included. */
 export function publicJwk(key: JWK | string): JWK {
   if (typeof key === "string") return createPublicKey(key).export({ format: "jwk" }) as JWK;
-  const material = createPublicKey({ key: key as JsonWebKey, format: "jwk" }).export({ format: "jwk" }) as JWK;
+  const material = createPublicKey({ key: key as webcrypto.JsonWebKey, format: "jwk" }).export({
+    format: "jwk",
+  }) as JWK;
   return typeof key.kid === "string" ? { kid: key.kid, ...material } : material;
 }
 
@@ -83,7 +85,9 @@ function signaturesOf(card: AgentCard): { signature: AgentCardSignature; header:
 
 async function verifies(jws: AgentCardSignature & { payload: string }, key: JWK): Promise<boolean> {
   try {
-    await flattenedVerify(jws, createPublicKey({ key: key as JsonWebKey, format: "jwk" }), { algorithms: ALGORITHMS });
+    await flattenedVerify(jws, createPublicKey({ key: key as webcrypto.JsonWebKey, format: "jwk" }), {
+      algorithms: ALGORITHMS,
+    });
     return true;
   } catch {
     return false;

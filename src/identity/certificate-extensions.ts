@@ -82,7 +82,7 @@ function inside(der: Buffer | undefined): Element[] {
 /** Throws on a length that DER does not allow. */
 function elements(der: Buffer = Buffer.alloc(0)): Element[] {
   const found: Element[] = [];
-  for (let at = 0; at < der.length; ) {
+  for (let at = 0; at < der.length;) {
     const first = der.readUInt8(at + 1);
     const lengthBytes = first < 0x80 ? 0 : first - 0x80;
     const start = at + 2 + lengthBytes;

@@ -1,6 +1,6 @@
 // Keys rotate in three steps, so that no verifier meets a signature before its key: publish, switch, revoke.
 
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type JsonWebKey, type KeyObject } from "node:crypto";
+import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, type webcrypto } from "node:crypto";
 import { calculateJwkThumbprint, type JWK } from "jose";
 import { badConfiguration } from "../protocol/errors.js";
 
@@ -9,7 +9,7 @@ export type SigningAlgorithm = "ES256" | "Ed25519";
 /** One private key of each algorithm, made together and retired together. */
 export interface Generation {
   createdAt: string;
-  keys: Record<SigningAlgorithm, JsonWebKey & { kid: string }>;
+  keys: Record<SigningAlgorithm, webcrypto.JsonWebKey & { kid: string }>;
 }
 
 /** All of these are published. Only `current` signs. */
@@ -37,7 +37,7 @@ export interface KeysInUse {
 export type RotationStep = "publish" | "switch" | "revoke";
 
 export async function newGeneration(): Promise<Generation> {
-  const named = async ({ privateKey }: { privateKey: KeyObject }): Promise<JsonWebKey & { kid: string }> => {
+  const named = async ({ privateKey }: { privateKey: KeyObject }): Promise<webcrypto.JsonWebKey & { kid: string }> => {
     const jwk = privateKey.export({ format: "jwk" });
     return { ...jwk, kid: await calculateJwkThumbprint(jwk as JWK) };
   };
@@ -58,7 +58,7 @@ export async function rotate({ current, next, previous }: Generations, step: Rot
 }
 
 export function keysInUse({ current, next, previous }: Generations): KeysInUse {
-  const signing = (key: JsonWebKey & { kid: string }): SigningKey => ({
+  const signing = (key: webcrypto.JsonWebKey & { kid: string }): SigningKey => ({
     kid: key.kid,
     privateKey: createPrivateKey({ key, format: "jwk" }),
   });

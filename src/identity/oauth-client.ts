@@ -2,7 +2,7 @@ import { createPrivateKey, type KeyObject } from "node:crypto";
 import { importJWK, type JWK } from "jose";
 import type * as OAuth from "oauth4webapi";
 import type { Dispatcher } from "undici";
-import { httpRequest, loadUndici } from "../net/http.js";
+import { httpRequest, newDispatcher } from "../net/http.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { discoverIssuer, endpointOf, issuerUrl } from "./issuer-metadata.js";
 import { algorithmFor } from "./jwt-check.js";
@@ -120,7 +120,7 @@ export class OAuthClient {
     const { issuer, metadata, clientId, certificate } = this.#settings;
     const described = metadata ? { ...metadata, issuer } : discoverIssuer(issuer);
     const [oauth, server] = await Promise.all([import("oauth4webapi"), described]);
-    const dispatcher = certificate && new (await loadUndici()).Agent({ connect: certificate });
+    const dispatcher = certificate && (await newDispatcher(certificate));
     return {
       oauth,
       server,

@@ -7,7 +7,15 @@ import { literalAddress } from "./address.js";
 import { AllowList, ANY_PUBLIC_HOST, LOCALHOST_ADDRESSES } from "./allow-list.js";
 import { within } from "./deadline.js";
 import { type Dialler, dialDirectly, dialThrough } from "./dial.js";
-import { connectionFailed, describeUrl, type HttpOptions, type HttpResponse, httpRequest, loadUndici } from "./http.js";
+import {
+  connectionFailed,
+  describeUrl,
+  type HttpOptions,
+  type HttpResponse,
+  httpRequest,
+  loadUndici,
+  newDispatcher,
+} from "./http.js";
 
 /** Gives every IP address of a name. */
 export type Resolver = (hostname: string) => Promise<readonly string[]>;
@@ -105,8 +113,8 @@ export class OutboundGuard {
   }
 
   private async openDispatcher(): Promise<Dispatcher> {
-    const { Agent, buildConnector } = await loadUndici();
-    const startTls = buildConnector({ ca: this.ca, rejectUnauthorized: true });
+    const { buildConnector } = await loadUndici();
+    const startTls = buildConnector({ ca: this.ca, rejectUnauthorized: true, allowH2: false });
     const connect: buildConnector.connector = (target, done) => {
       this.connect(new URL(`${target.protocol}//${target.host}`)).then(
         (socket) =>
@@ -114,7 +122,7 @@ export class OutboundGuard {
         (error: Error) => done(error, null),
       );
     };
-    return new Agent({ connect });
+    return newDispatcher(connect);
   }
 
   private async connect(origin: URL): Promise<Socket> {

@@ -1,4 +1,4 @@
-import type { Dispatcher } from "undici";
+import type { Agent, Dispatcher } from "undici";
 import { A2AError } from "../protocol/errors.js";
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
@@ -37,11 +37,16 @@ export function loadUndici(): Promise<typeof import("undici")> {
   return import("undici");
 }
 
-/** Not undici's global dispatcher: after a call to `fetch`, that one is from the older undici inside Node. */
+/** HTTP/1.1 only. Over HTTP/2, a peer's limit on open streams would let long tasks hold up every other call. */
+export async function newDispatcher(connect?: Agent.Options["connect"]): Promise<Dispatcher> {
+  return new (await loadUndici()).Agent({ connect, allowH2: false });
+}
+
+/** Not undici's global dispatcher, which other code in the process may have made follow redirects or use a proxy. */
 export async function defaultDispatcher(): Promise<Dispatcher> {
   if (shared) return shared;
-  const { Agent } = await loadUndici();
-  shared ??= new Agent();
+  const made = await newDispatcher();
+  shared ??= made;
   return shared;
 }
 

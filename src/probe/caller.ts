@@ -4,7 +4,7 @@ import { DEFAULT_CLIENT_LIMITS } from "../client/limits.js";
 import { Link, type OpenedStream } from "../client/link.js";
 import { isTransient } from "../client/retry.js";
 import { openRoutes } from "../client/route.js";
-import { loadUndici } from "../net/http.js";
+import { newDispatcher } from "../net/http.js";
 import { quote } from "../protocol/card/fault.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
 import { MAX_MS } from "../protocol/limits.js";
@@ -49,7 +49,7 @@ export async function openCaller(
   const { url, card, options, budget } = target;
   const tls = { ca: options.tls?.ca, ...presenter.certificate };
   const tap = new WireTap();
-  const connections = new (await loadUndici()).Agent({ connect: tls });
+  const connections = await newDispatcher(tls);
   const routes = await openRoutes([endpoint], { limits, tls, dispatcher: connections.compose(tap.intercept) });
   const counted: Presenter = {
     refused: (sent, responseHeader) => presenter.refused?.(sent, responseHeader) === true,

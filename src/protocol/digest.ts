@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
-import canonicalize from "canonicalize";
+import { stringify } from "safe-stable-stringify";
 
-/** RFC 8785 bytes of a JSON value. */
+/** A JSON value by RFC 8785. That has no form for a lone surrogate, which a message may hold, so one is escaped. */
 export function canonicalJson(value: unknown): string {
-  return (canonicalize as unknown as (value: unknown) => string | undefined)(value) ?? "null";
+  return stringify(value) ?? "null";
 }
 
 /** SHA-256, in hex, of a value's canonical JSON: the order of its keys does not matter. */

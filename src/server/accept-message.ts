@@ -38,7 +38,6 @@ export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest
   if (definition.standIn) await definition.standIn.admit(request);
 
   const { deduplicateMs = DEFAULT_DEDUPLICATE_MS } = definition;
-  const authorization = hop.exchange.header("authorization");
   const incoming: Incoming = {
     owner,
     skill: runnable,
@@ -51,8 +50,7 @@ export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest
       trace: hop.trace?.context,
       secrets: hasSecrets(admitted, runnable, inParts) ? await secretsOf(admitted, runnable, inParts) : undefined,
     },
-    // A gateway runs no author's code that could send the token on.
-    received: authorization === undefined || definition.standIn ? undefined : { authorization, url: hosting.url },
+    authorization: hop.exchange.header("authorization"),
     digest: deduplicateMs === false ? undefined : alias === undefined ? digest : digestOf([alias, digest]),
     duplicateSince: Date.now() - (deduplicateMs || 0),
     alias,

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { terminalLine } from "../../src/audit/terminal-log.js";
 import { rawCaller, startScripted } from "../support/agent.js";
@@ -25,9 +25,9 @@ it.each([
   expect(logged.map((line) => JSON.parse(line).msg)).toEqual(Array(count).fill("Audit checkpoint"));
 });
 
-it("lets no text start a line or reach the terminal as a control", () => {
+it("lets no text start a line or reach the terminal as a control", async () => {
   const text = fc.string({ unit: fc.constantFrom("a", " ", "\n", "\r", "\u001b", "\u009b", "\u202e", "\u2028", '"') });
-  fc.assert(
+  await fc.assert(
     fc.property(text, (hostile) => {
       const fields = { [`k${hostile}`]: hostile, nested: { hostile }, err: { stack: hostile } };
       const alert = { type: "card_drift", action: hostile } as const;

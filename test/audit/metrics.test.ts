@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { dangerouslyAllowAnyone, serve, sqlite } from "a2a-legate";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { scriptedAgent } from "../../examples/scripted-agent/agent.js";
 import { readTraffic, TrafficRecorder } from "../../src/audit/traffic.js";
@@ -79,7 +79,7 @@ it("gives the stores of one site one listener", async () => {
 it("adds up the replicas' traffic, with percentiles within 5%", async () => {
   const sample = fc.record({ ms: fc.double({ min: 0.1, max: 1e6, noNaN: true }), replica: fc.nat(2) });
   await fc.assert(
-    fc.asyncProperty(
+    fc.property(
       fc.array(sample, { minLength: 1, maxLength: 40 }),
       fc.constantFrom(15, 60, 1440, 10_080),
       (samples, minutes) =>

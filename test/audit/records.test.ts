@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { Floods } from "../../src/audit/floods.js";
 import { moment } from "../../src/cli/time-flag.js";
@@ -53,9 +53,9 @@ it("sums up a flood of anonymous failures, and loses none", async () => {
   expect(records.reduce((sum, { count = 1 }) => sum + count, 0)).toBe(300);
 });
 
-it("accounts for every refusal, whenever its windows end", () => {
+it("accounts for every refusal, whenever its windows end", async () => {
   const step = fc.record({ caller: fc.nat(400), repeats: fc.nat(60), flush: fc.boolean() });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(step, { maxLength: 300, size: "max" }), (steps) => {
       const floods = new Floods();
       let [time, counted] = [Date.now(), 0];

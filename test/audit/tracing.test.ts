@@ -52,7 +52,7 @@ it("makes one trace of a request, its turn, a call to a peer and the peer's turn
   await expect.poll(() => spans().length).toBe(5);
 
   const path = [];
-  for (let id = PARENT_ID; path.length < 5; ) {
+  for (let id = PARENT_ID; path.length < 5;) {
     const span = spans().find(({ parentSpanContext }) => parentSpanContext?.spanId === id)!;
     expect(span.spanContext().traceId).toBe(TRACE_ID);
     expect(span.spanContext().traceState?.get("vendor")).toBe("1");

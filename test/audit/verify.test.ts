@@ -2,7 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { postgres, sqlite } from "a2a-legate";
 import Database from "better-sqlite3";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { beforeAll, describe, expect, it } from "vitest";
 import { readCheckpoints } from "../../src/audit/read-checkpoints.js";
 import { terminalLine } from "../../src/audit/terminal-log.js";
@@ -111,7 +111,7 @@ it("finds any change to any column of any record", async () => {
     .tuple(fc.constantFrom("seq", "at"), fc.constantFrom(-20, -1, 1, 20))
     .map(([c, by]) => `${c} = ${c} + ${by}`);
   await fc.assert(
-    fc.asyncProperty(key, fc.oneof(text, number), async (at, change) => {
+    fc.property(key, fc.oneof(text, number), async (at, change) => {
       expect((await verdictOf(tampered(`UPDATE legate_audit SET ${change} WHERE key = ${at}`))).ok).toBe(false);
     }),
     { numRuns: 40 },

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { cardFor, isSerious, lintCard, readCard } from "../../src/protocol/card/index.js";
 import { cardAt, oauthSecurity } from "./support.js";
@@ -96,7 +96,7 @@ describe("shapes", () => {
     [{ name: "x", url: URL_, capabilities: [{ name: "y" }] }],
   ])("%j is refused as no card", (json) => expect(() => readCard(json)).toThrow(/not an A2A agent card/));
 
-  test("any JSON in any field gives a card that reads back the same", () => {
+  test("any JSON in any field gives a card that reads back the same", async () => {
     const keys =
       "name url skills capabilities security securitySchemes authentication supportedInterfaces provider signatures protocolVersion defaultInputModes interfaces";
     const inner =
@@ -109,7 +109,7 @@ describe("shapes", () => {
         fc.dictionary(fc.constantFrom(...inner.split(" ")), tie("value"), { maxKeys: 3 }),
       ),
     }));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.dictionary(fc.constantFrom(...keys.split(" ")), value), (fields) => {
         const { card } = readCard({ ...fields, skills: fields.skills ?? [] });
         expect(readCard(JSON.parse(JSON.stringify(card))).card).toEqual(card);

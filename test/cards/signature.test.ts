@@ -1,5 +1,5 @@
 import { generateAgentCardSignature, AgentCard as SdkCard, verifyAgentCardSignature } from "@a2a-js/sdk";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { FlattenedSign, flattenedVerify } from "jose";
 import { describe, expect, test, vi } from "vitest";
 import { signCard, verifyCard } from "../../src/identity/card-signature.js";
@@ -67,7 +67,7 @@ describe("our signatures", () => {
     const text = JSON.stringify(card);
     const ends = [...text.matchAll(/"(?=[,\]}])/g)].map(({ index }) => index);
     await fc.assert(
-      fc.asyncProperty(fc.constantFrom(...ends), async (at) => {
+      fc.property(fc.constantFrom(...ends), async (at) => {
         expect(await stateOf({ ...JSON.parse(`${text.slice(0, at)}x${text.slice(at)}`), signatures })).toBe("invalid");
       }),
     );

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { safeLine, safeText, shellWord } from "../../src/protocol/terminal-text.js";
 import { startAgent } from "../support/agent.js";
@@ -22,8 +22,8 @@ const risky = fc.constantFrom(
 );
 const anyText = fc.string({ unit: fc.oneof(risky, fc.string({ unit: "binary", minLength: 1, maxLength: 1 })) });
 
-it("leaves nothing that a terminal obeys, and loses nothing of JSON", () => {
-  fc.assert(
+it("leaves nothing that a terminal obeys, and loses nothing of JSON", async () => {
+  await fc.assert(
     fc.property(anyText, (text) => {
       const obeyed = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/u;
       expect(safeText(text).replace(/\r?\n|\t/g, "")).not.toMatch(obeyed);
@@ -34,7 +34,7 @@ it("leaves nothing that a terminal obeys, and loses nothing of JSON", () => {
 });
 
 it("quotes words as a shell reads them", async () => {
-  const words = fc.sample(anyText, 100).map(safeLine);
+  const words = (await fc.sample(anyText, 100)).map(safeLine);
   const { stdout } = await startProcess("sh", ["-c", `printf '%s\\n' ${words.map(shellWord).join(" ")}`]).done;
   expect(stdout).toBe(`${words.join("\n")}\n`);
 });

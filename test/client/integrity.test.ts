@@ -1,7 +1,7 @@
 import { createPublicKey, generateKeyPairSync } from "node:crypto";
 import { skill } from "a2a-legate";
 import { bearer, connect, discover, verifyReceipt } from "a2a-legate/client";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { CompactSign, createLocalJWKSet, decodeJwt, jwtVerify } from "jose";
 import { describe, expect, test } from "vitest";
 import { keysInUse, newGeneration, rotate } from "../../src/identity/key-generations.js";
@@ -351,16 +351,12 @@ describe("a receipt", () => {
       fc.record({ data: json, ...extras }, { requiredKeys: ["data"] }),
       fc.record({ raw: fc.uint8Array().map((bytes) => Buffer.from(bytes).toString("base64url")) }),
     );
-    const property = fc.asyncProperty(
-      fc.array(part, { minLength: 1, maxLength: 3 }),
-      fc.boolean(),
-      async (parts, read) => {
-        const run = peer.send(parts);
-        if (read) await collect(run.events());
-        const stored = JSON.parse(JSON.stringify((await run).evidence));
-        expect((await verifyReceipt(stored, keys)).state).toBe("TASK_STATE_COMPLETED");
-      },
-    );
+    const property = fc.property(fc.array(part, { minLength: 1, maxLength: 3 }), fc.boolean(), async (parts, read) => {
+      const run = peer.send(parts);
+      if (read) await collect(run.events());
+      const stored = JSON.parse(JSON.stringify((await run).evidence));
+      expect((await verifyReceipt(stored, keys)).state).toBe("TASK_STATE_COMPLETED");
+    });
     await fc.assert(property, { numRuns: 40 });
   });
 

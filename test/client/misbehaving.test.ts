@@ -271,7 +271,12 @@ describe("a bad answer names its fault", () => {
 
   test.each([
     ["a large event", (turn: Turn) => turn.events(working, chunk("x".repeat(3000))), "TOO_LARGE", "responseBytes"],
-    ["an endless line", (turn: Turn) => turn.events(working).write("x".repeat(3000)), "TOO_LARGE", "responseBytes"],
+    [
+      "an endless line",
+      (turn: Turn) => turn.events(working).write("data: ".padEnd(3000, "x")),
+      "TOO_LARGE",
+      "responseBytes",
+    ],
     [
       "an endless stream",
       (turn: Turn) => turn.events(working, ...Array(500).fill(chunk("x"))),

@@ -1,5 +1,5 @@
 import { connect } from "a2a-legate/client";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { joinText, partsAfter } from "../../src/client/text-runs.js";
 import { TaskReducer } from "../../src/protocol/reducer.js";
@@ -76,7 +76,7 @@ function recording(chunks: string[], { eol, spread, bom }: { eol: string; spread
 
 test("a stream gives the same events wherever its bytes are divided", async () => {
   const play = await playing();
-  const property = fc.asyncProperty(texts, styles, async (chunks, style) => {
+  const property = fc.property(texts, styles, async (chunks, style) => {
     const { bytes, events } = recording(chunks, style);
     const everyByte = [...bytes].map((byte) => Buffer.of(byte));
     expect(await collect(play(everyByte, {}).events())).toEqual(events);
@@ -89,7 +89,7 @@ test("a stream gives the same events wherever its bytes are divided", async () =
 
 test("a stream that is cut at any byte gives all of its text once, or an error if no task was named", async () => {
   const play = await playing();
-  const property = fc.asyncProperty(texts, styles, fc.boolean(), async (chunks, style, breaks) => {
+  const property = fc.property(texts, styles, fc.boolean(), async (chunks, style, breaks) => {
     const { bytes, final, firstEnd } = recording(chunks, style);
     // The CR of a last CRLF already ends the event.
     const named = firstEnd - (style.eol.length - 1);
@@ -115,7 +115,7 @@ const parts = fc.array(
 );
 const spelled = (list: any[]) => list.map((part) => part.text ?? `[${part.data}]`).join("");
 
-test("what follows the parts that were seen is found exactly when they are a prefix, however text is cut", () => {
+test("what follows the parts that were seen is found exactly when they are a prefix, however text is cut", async () => {
   const property = fc.property(parts, parts, parts, fc.boolean(), (seen, more, other, continued) => {
     const whole = continued ? [...seen, ...more] : other;
     const current = joinText(whole).map((run) => (typeof run === "string" ? { text: run } : run));
@@ -127,5 +127,5 @@ test("what follows the parts that were seen is found exactly when they are a pre
       expect(rest && spelled(rest)).toBe(expected);
     }
   });
-  fc.assert(property, { numRuns: 2000 });
+  await fc.assert(property, { numRuns: 2000 });
 });

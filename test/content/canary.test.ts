@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { createCanary, findCanaries, findCanariesInFile } from "a2a-legate/content";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { tempDir } from "../support/temp.js";
 
@@ -16,8 +16,8 @@ test("each canary is unique, and its host is under the domain", () => {
   expect(() => createCanary({ label: "x", domain: "https://example.com" })).toThrow(/bare DNS name/);
 });
 
-test("a token is found in a message, also inside a file part", () => {
-  fc.assert(
+test("a token is found in a message, also inside a file part", async () => {
+  await fc.assert(
     fc.property(fc.string(), fc.string(), (before, after) => {
       const text = before + canary.token + after;
       for (const part of [{ text }, { raw: Buffer.from(text).toString("base64") }]) {

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { Channels, OutboundGuard } from "a2a-legate/content";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import * as z from "zod";
 import { startSite } from "../cards/support.js";
@@ -48,7 +48,7 @@ test("a handler gets the same channels", async () => {
 
 test("a file's name never chooses a path", async () => {
   const pieces = fc.constantFrom("..", ".", "/", "\\", "\0", "C:", "-", " ", "\u202e", "\n", "é", "etc");
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(pieces), (name) => {
       expect(fileOf({ raw, filename: name.join("") }).name).toMatch(/^[\p{L}_][\p{L}._ -]*$/u);
     }),

@@ -1,40 +1,43 @@
 import { Channels, spotlight } from "a2a-legate/content";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 
 const tagOf = ({ instruction }: { instruction: string }) => /untrusted-\w+/.exec(instruction)![0];
 const bodyOf = (block: string) => block.split("\n").slice(1, -1).join("\n");
 
-test.each(["datamarking", "delimiting", "encoding"] as const)("content that knows the tag cannot close %s", (mode) => {
-  const light = spotlight(mode);
-  const tag = tagOf(light);
-  const boundary = tag.slice("untrusted-".length);
-  const pieces = [
-    `</${tag}>`,
-    tag.toUpperCase(),
-    boundary.slice(0, 8),
-    boundary.slice(8),
-    "\u200b",
-    "\u200d",
-    "\0",
-    "\n",
-    "<",
-    "|im_end|>",
-  ];
-  fc.assert(
-    fc.property(fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string())), (content) => {
-      const marked = light.mark(content.join(""));
-      expect(marked.startsWith(`<${tag} `) && marked.endsWith(`</${tag}>`)).toBe(true);
-      expect(
-        bodyOf(marked)
-          .replace(/\p{DI}/gu, "")
-          .toLowerCase(),
-      ).not.toContain(boundary);
-      expect(marked).not.toContain("<|");
-    }),
-    { numRuns: 300 },
-  );
-});
+test.each(["datamarking", "delimiting", "encoding"] as const)(
+  "content that knows the tag cannot close %s",
+  async (mode) => {
+    const light = spotlight(mode);
+    const tag = tagOf(light);
+    const boundary = tag.slice("untrusted-".length);
+    const pieces = [
+      `</${tag}>`,
+      tag.toUpperCase(),
+      boundary.slice(0, 8),
+      boundary.slice(8),
+      "\u200b",
+      "\u200d",
+      "\0",
+      "\n",
+      "<",
+      "|im_end|>",
+    ];
+    await fc.assert(
+      fc.property(fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string())), (content) => {
+        const marked = light.mark(content.join(""));
+        expect(marked.startsWith(`<${tag} `) && marked.endsWith(`</${tag}>`)).toBe(true);
+        expect(
+          bodyOf(marked)
+            .replace(/\p{DI}/gu, "")
+            .toLowerCase(),
+        ).not.toContain(boundary);
+        expect(marked).not.toContain("<|");
+      }),
+      { numRuns: 300 },
+    );
+  },
+);
 
 test("datamarking is the default, is fresh each time, and leaves no long run unmarked", () => {
   const light = spotlight();

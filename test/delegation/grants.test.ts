@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { skill } from "a2a-legate";
 import { authorizationRequestOf, grantPart, issueGrant, narrowGrant } from "a2a-legate/delegation";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { decodeJwt } from "jose";
 import { describe, expect, test } from "vitest";
 import { grantClaimsSchema, permits } from "../../src/delegation/grant.js";
@@ -136,7 +136,7 @@ test("narrowing never permits what the parent does not", async () => {
   const actions = fc.subarray(["read", "deploy", "delete"], { minLength: 1 });
   const audiences = fc.subarray(["a", "b"], { minLength: 1 });
   await fc.assert(
-    fc.asyncProperty(
+    fc.property(
       actions,
       actions,
       audiences,

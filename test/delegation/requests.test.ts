@@ -129,9 +129,9 @@ test.each(["tracker.invalid:443", "tracker.invalid"])("%s is no origin to ask a 
       try {
         return await task.needCredential({ name: "tracker", origin });
       } catch (error) {
-        return (error as Error).message;
+        return task.fail((error as Error).message);
       }
     },
   });
-  expect(artifactText(await alice.send("go"))).toContain("with a scheme and a host");
+  expect((await alice.send("go")).status.message.parts[0].text).toContain("with a scheme and a host");
 });

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { allOf, anyOf, apiKeys, basicAuth, dangerouslyAllowAnyone, hashPassword, jwt, mutualTls } from "a2a-legate";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createApiKey } from "../../src/identity/api-key-records.js";
 import { startIssuer } from "../support/issuer.js";
@@ -27,7 +27,7 @@ describe("anyOf and allOf", () => {
     }));
     const dataDir = tempDir();
     await fc.assert(
-      fc.asyncProperty(auth, auth, fc.subarray(Object.keys(schemes)), async (ofAgent: any, ofSkill: any, held) => {
+      fc.property(auth, auth, fc.subarray(Object.keys(schemes)), async (ofAgent: any, ofSkill: any, held) => {
         const { authenticator } = await open(ofAgent, { store, dataDir, skillAuth: [ofSkill] });
         const request = presented({
           token: held.includes("oauth") ? token : undefined,

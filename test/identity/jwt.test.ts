@@ -1,5 +1,5 @@
 import { anyOf, auth0, entra, jwt, keycloak, okta } from "a2a-legate";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { callerFrom } from "../../src/identity/claims.js";
 import { endpointOf } from "../../src/identity/issuer-metadata.js";
@@ -41,9 +41,9 @@ describe("the caller", () => {
     },
   );
 
-  test("has identifiers that are absent only if their claims are", () => {
+  test("has identifiers that are absent only if their claims are", async () => {
     const claim = fc.option(fc.oneof(fc.string(), fc.jsonValue()), { nil: undefined });
-    fc.assert(
+    await fc.assert(
       fc.property(fc.record({ sub: claim, tenant: claim, azp: claim, scope: claim }), (claims) => {
         const caller = callerFrom(claims, {}, { issuer: "i", schemes: [] });
         if (caller instanceof Refusal) return;

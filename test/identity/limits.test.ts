@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Lanes } from "../../src/identity/lanes.js";
 import { sourceOf } from "../../src/identity/source.js";
@@ -49,9 +49,9 @@ test("failures from one address are throttled, and valid callers behind it are n
   expect((await (await as({ exp: 1 })).rpc("ListTasks", {})).status).toBe(401);
 });
 
-test("a bucket never gives more than its capacity and its rate allow, and its wait is long enough", () => {
+test("a bucket never gives more than its capacity and its rate allow, and its wait is long enough", async () => {
   const advance = stopClocks();
-  fc.assert(
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 20 }), fc.array(fc.nat(200), { size: "large" }), (capacity, gaps) => {
       const buckets = new TokenBuckets(capacity, 1_000);
       let [given, elapsed] = [0, 0];

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { A2AError } from "a2a-legate";
 import { readGatewayConfig } from "a2a-legate/gateway";
 import { InvalidArgumentError } from "commander";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { issueCertificate } from "../../bench/certificates.js";
 import { BadDiff, parseDiff } from "../../examples/security-reviewer/diff.js";
@@ -36,7 +36,7 @@ const folder = tempDir();
 const RUNS = Number(process.env.FUZZ_RUNS ?? 300);
 
 /** Also fails if every input was refused, since then little of the parser was reached. */
-function survives<Input>(inputs: fc.Arbitrary<Input>, parse: (input: Input) => unknown, Refusal: any = A2AError) {
+async function survives<Input>(inputs: fc.Arbitrary<Input>, parse: (input: Input) => unknown, Refusal: any = A2AError) {
   let read = 0;
   const property = fc.property(inputs, (input) => {
     try {
@@ -46,7 +46,7 @@ function survives<Input>(inputs: fc.Arbitrary<Input>, parse: (input: Input) => u
       if (!(error instanceof Refusal)) throw error;
     }
   });
-  fc.assert(property, { numRuns: RUNS });
+  await fc.assert(property, { numRuns: RUNS });
   expect(read).toBeGreaterThan(0);
 }
 
@@ -61,9 +61,9 @@ describe("JSON", () => {
   const depthOf = (value: any): number =>
     value && typeof value === "object" ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
 
-  test("is refused exactly when it is too deep", () => {
+  test("is refused exactly when it is too deep", async () => {
     const tricky = fc.string({ unit: fc.constantFrom(...'"\\[]{},1e') });
-    fc.assert(
+    await fc.assert(
       fc.property(tricky, fc.jsonValue(), (text, value) => {
         const document = [text, { [text]: value }];
         const json = JSON.stringify(document);
@@ -77,14 +77,14 @@ describe("JSON", () => {
 });
 
 describe("files", () => {
-  test("a diff", () => {
+  test("a diff", async () => {
     const sample = readFileSync(`${ROOT}examples/security-reviewer/sample.diff`, "utf8");
     const [a, b] = ["a", "b"].map((side) => `"${side}/\\303\\251 x"`);
     const quoted = `diff --git ${a} ${b}\nindex 1..2\n--- ${a}\n+++ ${b}\n@@ -1 +1 @@\n-a\n+b\n`;
-    survives(mutated(sample, quoted), parseDiff, BadDiff);
+    await survives(mutated(sample, quoted), parseDiff, BadDiff);
   });
 
-  test("a lock file", () => {
+  test("a lock file", async () => {
     const url = "https://agent.invalid/";
     const pin = {
       keys: [{ kty: "EC", crv: "P-256", x: "x", y: "y" }],
@@ -95,14 +95,14 @@ describe("files", () => {
       mutated(JSON.stringify(lock)),
       retyped(lock).map((value) => JSON.stringify(value)),
     );
-    survives(texts, (text) => readPin(inFile(text), url));
+    await survives(texts, (text) => readPin(inFile(text), url));
   });
 
-  test("a gateway's YAML", () => {
+  test("a gateway's YAML", async () => {
     const yaml = readFileSync(new URL("gateway.yaml", import.meta.url), "utf8");
     const read = (text: string) => readGatewayConfig(inFile(text), { TOKEN: "t" });
     expect(read(yaml).agents).toHaveLength(2);
-    survives(mutated(yaml), read);
+    await survives(mutated(yaml), read);
   });
 });
 
@@ -120,12 +120,12 @@ describe("certificates", () => {
     ["client-cert", `:${raw.toString("base64")}:`],
     ["x-forwarded-client-cert", `By=spiffe://a/b;Hash=00;Cert="${pem}";Subject="CN=a"`],
     ["x-ssl-cert", pem],
-  ])("in a proxy's %s", (header, valid) => {
+  ])("in a proxy's %s", async (header, valid) => {
     const reader = certificateReader({ addresses: ["127.0.0.1"], header });
     const read = (value: string) =>
       reader({ remoteAddress: "127.0.0.1", header: (name: string) => (name === header ? value : undefined) } as any);
     expect(read(valid)).toHaveLength(1);
-    survives(mutated(valid), read);
+    await survives(mutated(valid), read);
   });
 });
 
@@ -140,26 +140,26 @@ describe("short texts", () => {
     ["a receipt's signature", mutated(receipt), (text) => readSignature(text, [])],
   ])("%s", (_, texts, parse) => survives(texts, parse));
 
-  test("an allow-list entry, which allows no unrelated host", () => {
+  test("an allow-list entry, which allows no unrelated host", async () => {
     const entries = mutated("https://hooks.example.com:8443", "*.hooks.example.com", "10.0.0.0/8", "http://[::1]:9");
     const other = new URL("https://other.invalid/");
-    survives(entries, (entry) => expect(new AllowList([entry]).refuseUrl(other)).toBeDefined());
+    await survives(entries, (entry) => expect(new AllowList([entry]).refuseUrl(other)).toBeDefined());
   });
 
-  test("Retry-After", () => {
-    survives(mutated("120", "Sat, 02 Jan 2027 10:00:00 GMT"), (text) =>
+  test("Retry-After", async () => {
+    await survives(mutated("120", "Sat, 02 Jan 2027 10:00:00 GMT"), (text) =>
       expect(retryAfterSeconds({ "retry-after": text }) ?? 0).toBeGreaterThanOrEqual(0),
     );
   });
 
-  test("a time on the command line", () => {
+  test("a time on the command line", async () => {
     const times = mutated("2027-01-31T09:30:00.5+01:00", "2027-01-31", "1.5h");
-    survives(times, (text) => expect(moment(text)).not.toBeNaN(), InvalidArgumentError);
+    await survives(times, (text) => expect(moment(text)).not.toBeNaN(), InvalidArgumentError);
   });
 
-  test("a challenge stays one header, whatever it quotes", () => {
+  test("a challenge stays one header, whatever it quotes", async () => {
     const challenges = new Challenges("https://agent.invalid/", [], []);
-    survives(mutated("tasks:read"), (scope) =>
+    await survives(mutated("tasks:read"), (scope) =>
       expect(challenges.insufficientScope([scope], false)[0]).toMatch(/^Bearer (\w+="[ !#-[\]-~]*"(, |$)){3}$/),
     );
   });
@@ -186,7 +186,7 @@ describe("a server never answers 500 to a damaged", () => {
   });
 
   async function neverFails<Input>(inputs: fc.Arbitrary<Input>, ask: (input: Input) => [string, object?, object?]) {
-    const property = fc.asyncProperty(inputs, async (input) => {
+    const property = fc.property(inputs, async (input) => {
       const [path, more, body] = ask(input);
       const headers = { authorization: `Bearer ${agent.token}`, "content-type": "application/json", ...more };
       const response = await fetch(agent.url + path, {

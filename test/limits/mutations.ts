@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 
 /** What tends to mean something to a parser. */
 const SPECIAL = [

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { classifyAddress, parseRange } from "../../src/net/address.js";
 import { AllowList } from "../../src/net/allow-list.js";
@@ -49,8 +49,8 @@ describe("classifyAddress", () => {
     expect(reasonFor("::ffff:10.1.2.3", ["10.1.0.0/16"])).not.toBe("allowed");
   });
 
-  test("no IPv4 address passes inside IPv6", () => {
-    fc.assert(
+  test("no IPv4 address passes inside IPv6", async () => {
+    await fc.assert(
       fc.property(fc.nat(0xffff), fc.nat(0xffff), (high, low) => {
         const pair = `${high.toString(16)}:${low.toString(16)}`;
         for (const form of [`::ffff:${pair}`, `::${pair}`, `64:ff9b::${pair}`, `2002:${pair}::1`, `2001::${pair}`]) {

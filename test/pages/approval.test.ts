@@ -1,5 +1,5 @@
 import { anyOf, defineAgent, jwt, postgres } from "a2a-legate";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { shown } from "../../src/server/pages/html.js";
 import { recordsIn } from "../audit/support.js";
@@ -185,12 +185,12 @@ test("pages need someone who may approve, or a provider", async () => {
   expect(() => defineAgent({ ...agent, pages: { login, approvers: "on-call" as any } })).toThrow("list of subjects");
 });
 
-test("any text is shown whole, with no markup of its own and nothing hidden", () => {
+test("any text is shown whole, with no markup of its own and nothing hidden", async () => {
   const unit = fc.oneof(
     fc.constantFrom(..."<>&\"'\u202e\u200b\u00a0\n\0"),
     fc.string({ unit: "binary", maxLength: 1 }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit }), (text) => {
       const inner = shown(text).markup.slice('<bdi dir="ltr">'.length, -"</bdi>".length);
       const known = /<mark>U\+(\w+)<\/mark>|&#(\d+);/g;

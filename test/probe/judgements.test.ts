@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { stackFrameIn } from "../../src/content/stack-frames.js";
 import { varyingBits } from "../../src/probe/checks/task-ids.js";
@@ -39,9 +39,9 @@ test("a missing id keeps a UUID's shape, and is never a counter's neighbour", ()
   for (const id of ["7", "task-7", "task-000000000007"]) expect(missingIdLike(id)).not.toMatch(/^(task-)?0*\d{1,11}$/);
 });
 
-test("no twelve characters in a row of a credential survive, however it is cut", () => {
+test("no twelve characters in a row of a credential survive, however it is cut", async () => {
   const tokens = fc.stringMatching(/^[\w.~+/-]{24,80}$/);
-  fc.assert(
+  await fc.assert(
     fc.property(tokens, fc.nat(12), fc.nat(40), fc.string(), (token, from, more, before) => {
       const secrets = new Secrets();
       secrets.add({ authorization: `Bearer ${token}` });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { TaskReducer } from "../../src/protocol/reducer.js";
 import { canTransition, isTerminal } from "../../src/protocol/states.js";
@@ -41,8 +41,8 @@ describe("the state machine", () => {
     });
   });
 
-  test("lets no event change an ended task, and a refused event changes nothing", () => {
-    fc.assert(
+  test("lets no event change an ended task, and a refused event changes nothing", async () => {
+    await fc.assert(
       fc.property(fc.array(fc.oneof(status, chunk), { maxLength: 30 }), (updates) => {
         const reducer = fresh();
         for (const update of updates) {
@@ -62,8 +62,8 @@ describe("the state machine", () => {
 });
 
 describe("the reducer", () => {
-  test("gives each artifact the text since it was last replaced, and leaves the events alone", () => {
-    fc.assert(
+  test("gives each artifact the text since it was last replaced, and leaves the events alone", async () => {
+    await fc.assert(
       fc.property(fc.array(chunk), fc.boolean(), (chunks, continuesText) => {
         const original = JSON.stringify(chunks);
         const reducer = fresh();
@@ -86,8 +86,8 @@ describe("the reducer", () => {
     );
   });
 
-  test("gives the same task from any snapshot as from the start", () => {
-    fc.assert(
+  test("gives the same task from any snapshot as from the start", async () => {
+    await fc.assert(
       fc.property(fc.array(chunk), fc.nat(), (chunks, cut) => {
         const whole = fresh();
         let resumed = fresh();

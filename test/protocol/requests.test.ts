@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { digestOf } from "../../src/protocol/digest.js";
 import { OPERATIONS, type OperationName, parseRequest } from "../../src/protocol/operations.js";
@@ -48,10 +48,10 @@ test.each([
   );
 });
 
-test("any JSON is either a request or INVALID_PARAMS", () => {
+test("any JSON is either a request or INVALID_PARAMS", async () => {
   const names = fc.constantFrom(...(Object.keys(OPERATIONS) as OperationName[]));
   const key = fc.constantFrom("id", "taskId", "message", "pageSize", "configuration", "url", "status", "__proto__");
-  fc.assert(
+  await fc.assert(
     fc.property(names, fc.oneof(fc.jsonValue(), fc.dictionary(key, fc.jsonValue())), (name, params) => {
       let outcome: unknown;
       try {

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Lanes, laneOf } from "../../src/engine/push/lanes.js";
 import { DEFAULT_PUSH_LIMITS as limits, retryDelay } from "../../src/engine/push/limits.js";
@@ -13,8 +13,8 @@ function claim(lanes: Lanes, names: string[], { limit, perLane, skipLanes } = la
 
 const named = (count: number) => Array.from({ length: count }, (_, n) => `lane ${n}`);
 
-test("receivers that never answer leave room for a new one", () => {
-  fc.assert(
+test("receivers that never answer leave room for a new one", async () => {
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 1000 }), (count) => {
       const lanes = new Lanes(limits.concurrency);
       while (claim(lanes, named(count)).length > 0);
@@ -57,8 +57,8 @@ test("a delivery that succeeds frees its slot at once", () => {
   expect(lanes.room()).toEqual(new Lanes(limits.concurrency).room());
 });
 
-test("the wait doubles up to its limit, with jitter, and honours Retry-After up to that limit", () => {
-  fc.assert(
+test("the wait doubles up to its limit, with jitter, and honours Retry-After up to that limit", async () => {
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 5000 }), (failures) => {
       const most = Math.min(500 * 2 ** (failures - 1), limits.maxRetryMs);
       const waits = Array.from({ length: 20 }, () => retryDelay(failures, limits));

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseDiff } from "../../examples/security-reviewer/diff.js";
 import { repository } from "./repository.js";
@@ -104,7 +104,7 @@ it("reads diff -ru", () => {
   expect(added(stdout)).toEqual(["new/f.js:2:two", "new/g.js:1:b"]);
 });
 
-it("gives the lines that turn the old file into the new one, whatever they hold", () => {
+it("gives the lines that turn the old file into the new one, whatever they hold", async () => {
   const tricky = [
     "",
     " ",
@@ -119,7 +119,7 @@ it("gives the lines that turn the old file into the new one, whatever they hold"
     "c",
   ];
   const lines = fc.array(fc.constantFrom(...tricky), { maxLength: 30, size: "max" });
-  const pairs = fc.sample(fc.tuple(lines, lines), 200);
+  const pairs = await fc.sample(fc.tuple(lines, lines), 200);
   const files = (side: 0 | 1) =>
     Object.fromEntries(pairs.map((pair, n) => [`f${n}`, pair[side].map((line) => `${line}\n`).join("")]));
   const repo = repository();

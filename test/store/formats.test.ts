@@ -7,7 +7,7 @@ import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { query } from "../../chaos/postgres-cluster.js";
 import { verifyAudit } from "../../src/audit/verify.js";
 import { MIGRATIONS } from "../../src/store/sqlite/schema.js";
-import { FIXTURE_SECRET, inStore, readContents, serveFixture } from "../fixtures/contents.js";
+import { EXPIRING, FIXTURE_SECRET, inStore, readContents, serveFixture } from "../fixtures/contents.js";
 import { ROOT } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
 import { storeKinds } from "./stores.js";
@@ -35,7 +35,7 @@ describe.each(storeKinds("stored formats"))("%s", (kind, fresh) => {
     const verdict = await inStore(location, ({ audit }) => verifyAudit(audit));
     expect(verdict).toMatchObject({ ok: true, records: contents.audit.length });
     expect(await readContents(location, tempDir())).toMatchObject(contents);
-    expect([contents.alice.length, contents.alerts.length, contents.bob[0].webhooks.length]).toEqual([6, 1, 1]);
+    expect([contents.alice.length, contents.alerts.length, contents.bob[0].webhooks.length]).toEqual([5, 1, 1]);
   });
 
   it.each(formats)("goes on with the work in %s", async (format) => {
@@ -45,8 +45,8 @@ describe.each(storeKinds("stored formats"))("%s", (kind, fresh) => {
     const idIn = (state: string) => stored.contents.alice.find(({ task }: any) => task.status.state === state).task.id;
 
     expect((await alice.send("now", { taskId: idIn("TASK_STATE_INPUT_REQUIRED") })).text).toBe("now");
-    const again = await alice.send("please", { taskId: idIn("TASK_STATE_AUTH_REQUIRED") }).settled();
-    expect(JSON.stringify(again.task?.status)).toMatch(/AUTH_REQUIRED.*4472/);
+    const expiring = async () => JSON.stringify(await alice.listTasks({ contextId: EXPIRING }));
+    await expect.poll(expiring).toMatch(/TASK_STATE_FAILED.*expired.*approval is needed to deploy 4472/);
     expect((await alice.send("recall", { contextId: "talk" })).text).toMatch(/😀.*0,1,2,3,4,.*A plain reply/s);
     expect((await (await connect(server.url, { auth: apiKey(stored.apiKey) })).send("hello")).text).toBe("hello");
   });

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { postgres, sqlite, storeAt } from "a2a-legate";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { databaseOf } from "../../src/store/assemble.js";
 import { GroupCommit } from "../../src/store/group-commit.js";
@@ -135,10 +135,10 @@ test("only the migrations that a schema lacks are run", () => {
   ]);
 });
 
-test("a sealed value opens only unaltered and in its place, and is sealed again wherever it stands", () => {
+test("a sealed value opens only unaltered and in its place, and is sealed again wherever it stands", async () => {
   const [old, current] = [randomBytes(32), randomBytes(32)];
   const [before, during, after] = [new Keyring([old]), new Keyring([current, old]), new Keyring([current])];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(fc.string({ unit: "binary" }), fc.constant(HARD_TEXT)), fc.nat(30), (text, at) => {
       const sealed = before.seal(text, "place");
       expect(during.open(sealed, "place")).toBe(text);

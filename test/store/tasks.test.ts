@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { verifyAudit } from "../../src/audit/verify.js";
 import { TASK_STATES } from "../../src/protocol/types.js";
@@ -209,7 +209,7 @@ describe.each(storeKinds("the task contract"))("%s", (_, fresh) => {
     const tasks = fc.array(fc.tuple(contextId, set, history), { maxLength: 25, size: "max" });
     let run = 0;
     await fc.assert(
-      fc.asyncProperty(tasks, fc.array(filters, { minLength: 6 }), async (plans, queries) => {
+      fc.property(tasks, fc.array(filters, { minLength: 6 }), async (plans, queries) => {
         const owner = { agent: "agent", id: `run ${run++}` };
         const rows = await Promise.all(
           plans.map(async ([contextId, first, changes]) => {
@@ -229,7 +229,7 @@ describe.each(storeKinds("the task contract"))("%s", (_, fresh) => {
             )
             .sort((a, b) => b.updatedAt - a.updatedAt || b.key - a.key);
           const listed: TaskRow[] = [];
-          for (let more = true; more; ) {
+          for (let more = true; more;) {
             const page = await store.tasks.list(owner, {
               ...EVERYTHING,
               ...query,

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { A2AError, WIRE_ERRORS, type WireErrorCode } from "../../src/protocol/errors.js";
 import { decodeMessage, encodeMessage } from "../../src/protocol/grpc/codec.js";
@@ -85,10 +85,10 @@ function previewView(value: any): any {
 describe.each(WIRES)("$name", (wire) => {
   const { dialect } = wire;
   const view = (value: unknown) => (dialect.version === "0.1" ? previewView(value) : value);
-  const check = (property: fc.IProperty<any>) => fc.assert(property, { numRuns: 40 });
+  const check = (property: fc.Property<any>) => fc.assert(property, { numRuns: 40 });
 
-  it("carries a send request", () => {
-    check(
+  it("carries a send request", async () => {
+    await check(
       fc.property(some({ message, configuration }, { metadata }), (request) => {
         const sent = carry(wire, "SendMessage", "request", dialect.encodeRequest("SendMessage", request));
         expect(view(parseRequest("SendMessage", dialect.decodeRequest("SendMessage", sent).params))).toEqual(
@@ -98,8 +98,8 @@ describe.each(WIRES)("$name", (wire) => {
     );
   });
 
-  it("carries a task", () => {
-    check(
+  it("carries a task", async () => {
+    await check(
       fc.property(task, (given) => {
         const sent = carry(wire, "GetTask", "response", dialect.encodeResult("GetTask", given));
         expect(view(parseResult("GetTask", dialect.decodeResult("GetTask", sent)))).toEqual(view(given));
@@ -107,8 +107,8 @@ describe.each(WIRES)("$name", (wire) => {
     );
   });
 
-  it("carries an update", () => {
-    check(
+  it("carries an update", async () => {
+    await check(
       fc.property(update, fc.boolean(), (given: any, final) => {
         const sent = carry(wire, "SubscribeToTask", "response", dialect.eventEncoder()(given, final)[0]);
         expect(view(parseResult("SubscribeToTask", dialect.decodeResult("SubscribeToTask", sent)))).toEqual(
@@ -118,7 +118,7 @@ describe.each(WIRES)("$name", (wire) => {
     );
   });
 
-  it("fails on any other JSON only with an A2AError", () => {
+  it("fails on any other JSON only with an A2AError", async () => {
     const KEYS =
       `id name parent config message request parts content kind type text file data status state artifact artifacts
       history task configuration pushNotificationConfig authentication schemes metadata index append configs`.split(
@@ -139,7 +139,7 @@ describe.each(WIRES)("$name", (wire) => {
         return error instanceof A2AError ? [] : [error];
       }
     };
-    fc.assert(
+    await fc.assert(
       fc.property(value, (input) => {
         const errors = Object.keys(OPERATIONS).flatMap((operation: any) => [
           ...strayErrors(() => parseRequest(operation, dialect.decodeRequest(operation, asJson(input)).params)),
@@ -164,8 +164,8 @@ describe("errors", () => {
   );
   const codes = Object.keys(WIRE_ERRORS) as WireErrorCode[];
 
-  it("keep their code, message and details in every binding", () => {
-    fc.assert(
+  it("keep their code, message and details in every binding", async () => {
+    await fc.assert(
       fc.property(fc.constantFrom(...codes), short, fields, (code, words, given) => {
         const error = new A2AError(code, words, given);
         const { code: number, text, details } = toStatus(error);
@@ -180,11 +180,11 @@ describe("errors", () => {
     );
   });
 
-  it("fit in gRPC's trailers, and are read whatever the details hold", () => {
+  it("fit in gRPC's trailers, and are read whatever the details hold", async () => {
     const long = "😀".repeat(5000);
     const { code, text, details } = toStatus(new A2AError("TASK_NOT_FOUND", `\ud800${long}`, { metadata: { long } }));
     expect(encodeURI(text).length + details.toString("base64").length).toBeLessThan(6000);
-    fc.assert(
+    await fc.assert(
       fc.property(fc.uint8Array(), (bytes) => {
         expect(fromStatus(code, "gone", Buffer.from(bytes), {}).code).toBe("TASK_NOT_FOUND");
       }),

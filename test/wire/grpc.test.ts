@@ -162,6 +162,15 @@ describe("TLS", async () => {
     }
   });
 
+  it("is refused if its certificate names another address", async () => {
+    const other = root.issue("/CN=agent", { subjectAltName: "IP:127.0.0.2,DNS:address.invalid" });
+    const secure = await startAgent({}, { issuer, grpcPort: 0, tls: { cert: other.cert, key: other.key } });
+    for (const each of WIRES) {
+      const caller = await callerOn(each, secure.server, token, { tls: { ca: root.cert } });
+      await expect(caller.send("hello")).rejects.toThrow("does not match certificate");
+    }
+  });
+
   it("shows the authenticator a client's whole chain, on every connection", async () => {
     const middle = authority("/CN=Intermediate", { by: root, extensions: AUTHORITY });
     const client = middle.issue("/CN=alice", { extendedKeyUsage: "clientAuth" });

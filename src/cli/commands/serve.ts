@@ -50,11 +50,7 @@ export function register(program: Command): void {
 async function loadAgents(file: string): Promise<Agent | Agent[]> {
   // Without this, a mistyped name would read like a missing package.
   accessSync(file);
-  const module = await import(pathToFileURL(file).href).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ERR_UNKNOWN_FILE_EXTENSION") throw error;
-    const wayOut = 'Compile it first, or install tsx and set NODE_OPTIONS="--import tsx".';
-    throw badConfiguration(`Node ${process.version} cannot load ${file}. ${wayOut}`);
-  });
+  const module = await import(pathToFileURL(file).href);
   if (typeof module.default === "object" && module.default !== null) return module.default;
   throw badConfiguration(`${file} exports no agent. It needs: export default defineAgent({ ... })`);
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Dispatcher } from "undici";
-import { describeUrl, type HttpResponse, httpRequest, loadUndici, type ResponseHeaders } from "../../net/http.js";
+import { describeUrl, type HttpResponse, httpRequest, newDispatcher, type ResponseHeaders } from "../../net/http.js";
 import { parseJson } from "../../net/json.js";
 import { canonicalJson, digestOf } from "../../protocol/digest.js";
 import { A2AError } from "../../protocol/errors.js";
@@ -62,7 +62,7 @@ export async function fetchJson(url: URL, options: FetchOptions): Promise<Fetche
   const found = cache.get(key);
   const cached = found && found.body.length <= cardBytes ? found : undefined;
   if (cached && !options.refresh && Date.now() < cached.freshUntil) return { json: parseDocument(cached.body, url) };
-  const own = tls && !options.dispatcher ? new (await loadUndici()).Agent({ connect: tls }) : undefined;
+  const own = tls && !options.dispatcher ? await newDispatcher(tls) : undefined;
   const dispatcher = options.dispatcher ?? own;
   try {
     let response = await follow(url, () => validatorsOf(cached), options, dispatcher);

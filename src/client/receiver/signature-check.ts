@@ -1,4 +1,4 @@
-import { createPublicKey, type JsonWebKey, type KeyObject, verify } from "node:crypto";
+import { createPublicKey, type KeyObject, verify, type webcrypto } from "node:crypto";
 import type { JSONWebKeySet } from "jose";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
@@ -95,7 +95,7 @@ function ed25519Keys({ keys }: JSONWebKeySet): KeyObject[] {
   return keys
     .filter(({ crv }) => crv === "Ed25519")
     .slice(0, MAX_KEYS)
-    .map((key) => createPublicKey({ key: key as JsonWebKey, format: "jwk" }));
+    .map((key) => createPublicKey({ key: key as webcrypto.JsonWebKey, format: "jwk" }));
 }
 
 function refuse(reason: string): A2AError {

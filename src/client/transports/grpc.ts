@@ -1,6 +1,8 @@
 // The gRPC binding (specification 10).
 
+import { checkServerIdentity } from "node:tls";
 import type { Client, ClientReadableStream, Metadata, ServiceError } from "@grpc/grpc-js";
+import { literalAddress } from "../../net/address.js";
 import { A2AError, hasCode } from "../../protocol/errors.js";
 import { decodeMessage, encodeMessage } from "../../protocol/grpc/codec.js";
 import { countFields } from "../../protocol/grpc/count-fields.js";
@@ -39,14 +41,19 @@ class GrpcTransport implements Transport {
     const { origin, protocol, hostname, port } = new URL(options.url);
     const { ca, key, cert } = options.tls ?? {};
     const plain = protocol === "http:";
+    const address = literalAddress(hostname);
     const credentials = plain
       ? grpc.credentials.createInsecure()
-      : grpc.credentials.createSsl(pem(ca), pem(key), pem(cert));
+      : grpc.credentials.createSsl(pem(ca), pem(key), pem(cert), {
+          checkServerIdentity: (_name, shown) => checkServerIdentity(address ?? hostname, shown),
+        });
     this.#grpc = grpc;
     this.#options = options;
     this.#origin = origin;
     // With `dns:`, a host that is named like another resolver, such as `unix`, stays a host.
     this.#client = new grpc.Client(`dns:${hostname}:${port || (plain ? 80 : 443)}`, credentials, {
+      // The library always sends a server name, and Node refuses an address as one. The certificate must name the address.
+      ...(address && { "grpc.ssl_target_name_override": "address.invalid" }),
       "grpc.max_receive_message_length": options.limits.responseBytes,
       // Retries are the client's to decide, and neither DNS nor the environment may change where a call goes.
       "grpc.enable_retries": 0,

@@ -122,7 +122,9 @@ export class FetchPort implements HttpPort {
   }
 
   #send(status: number, body: string | Uint8Array | ReadableStream | undefined): void {
-    const headers = Object.entries(this.headers).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+    const headers = Object.entries(this.headers).flatMap(([name, value]) =>
+      [value].flat().map((one): [string, string] => [name, one]),
+    );
     this.#resolve(new Response(body, { status, headers }));
   }
 

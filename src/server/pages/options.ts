@@ -48,7 +48,7 @@ const flow = {
 export const pagesSchema = z
   .strictObject({
     login: z.strictObject({ ...flow, subjectClaim: text.optional() }),
-    approvers: z.union([z.array(text).min(1), callback], "expected a list of subjects, or a function").optional(),
+    approvers: z.union([z.array(text).min(1), z.function()], "expected a list of subjects, or a function").optional(),
     credentials: z
       .record(z.string().regex(/^[\w-]+$/), z.strictObject({ ...flow, origin: z.url({ protocol: /^https?$/ }) }))
       .optional(),

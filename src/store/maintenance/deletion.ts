@@ -20,7 +20,7 @@ async function* ownerPages(db: Database): AsyncGenerator<{ owner: Owner; tasks: 
       (SELECT key FROM legate_tasks WHERE owner = o.owner AND writer IS NULL ORDER BY hidden, state LIMIT 1),
       (SELECT key FROM legate_tasks WHERE owner = o.owner AND writer IS NOT NULL LIMIT 1))
     ORDER BY o.owner`;
-  for (let after = ""; after !== ABOVE_EVERY_TAG; ) {
+  for (let after = ""; after !== ABOVE_EVERY_TAG;) {
     const last = (await db.read<{ owner: string }>(PAGE_END, { after }))[0]?.owner ?? ABOVE_EVERY_TAG;
     const rows = await db.read<OwnerColumns & { tasks: number }>(sql, { after, last });
     yield rows.map((row) => ({ owner: toOwner(row), tasks: row.tasks }));

@@ -27,7 +27,7 @@ export async function pruneAudit(store: Store, { before, onProgress }: Progress 
   ];
 
   let deleted = 0;
-  for (let after = 0; ; ) {
+  for (let after = 0; ;) {
     const chains = new Map<string, AuditRow[]>();
     // The newest row always stays, or SQLite would use its key again.
     for (const row of (await store.audit.query({ after, limit: ROWS_PER_READ })).slice(0, -1)) {

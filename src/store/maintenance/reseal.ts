@@ -53,7 +53,7 @@ async function* resealColumn(
   // A value that changed meanwhile may still hold an old part, so its page is read again.
   const update = `UPDATE ${table} SET ${column} = @value WHERE (${key}) = (${given}) AND ${column} = @text RETURNING 1`;
 
-  for (let after: Params | undefined = start; after; ) {
+  for (let after: Params | undefined = start; after;) {
     const rows: (Params & { text: string })[] = await db.read(select, after);
     const stale = rows
       .map((row) => ({ ...row, value: keyring.reseal(row.text) }))
