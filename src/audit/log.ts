@@ -1,16 +1,17 @@
-import { type DestinationStream, type Logger, levels, pino } from "pino";
+import { createRequire } from "node:module";
+import type { DestinationStream, Logger } from "pino";
 import { badConfiguration } from "../protocol/errors.js";
 import { terminalLine } from "./terminal-log.js";
-
-const LEVELS = [...Object.keys(levels.values), "silent"];
 
 /**
  * Writes to standard error, at the level that `LEGATE_LOG` names: text on a terminal and JSON lines elsewhere, unless
  * `LEGATE_LOG_FORMAT` says which.
  */
 export function defaultLog(): Logger {
+  // A program that only calls agents may never log.
+  const { pino, levels }: typeof import("pino") = createRequire(import.meta.url)("pino");
   const { stderr } = process;
-  const level = setting("LEGATE_LOG", LEVELS) ?? "info";
+  const level = setting("LEGATE_LOG", [...Object.keys(levels.values), "silent"]) ?? "info";
   const format = setting("LEGATE_LOG_FORMAT", ["text", "json"]) ?? (stderr.isTTY ? "text" : "json");
   if (format === "json") return pino({ level }, stderr);
   const colors = stderr.isTTY && stderr.hasColors();

@@ -1,5 +1,5 @@
-import { validateHeaderName, validateHeaderValue } from "node:http";
 import { refusePassthrough } from "../delegation/passthrough.js";
+import { validateHeaderName, validateHeaderValue } from "../net/node-http.js";
 import { type A2AError, badConfiguration } from "../protocol/errors.js";
 import type { CredentialHeaders, Presenter } from "./credentials/credential.js";
 import type { Attempt, RequestHeaders } from "./transports/transport.js";

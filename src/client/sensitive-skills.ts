@@ -1,5 +1,6 @@
 import type { JWK } from "jose";
 import type { Logger } from "pino";
+import { defaultLog } from "../audit/log.js";
 import { attestedUntil, cardDigest } from "../delegation/capability.js";
 import type { AgentCard, AgentSkill } from "../protocol/card-types.js";
 import { A2AError } from "../protocol/errors.js";
@@ -42,7 +43,7 @@ export class Clearance {
     const until = caller
       ? await attestedUntil(tokens, keys, { agentUrl, cardDigest: cardDigest(card), skill: skill.id, caller })
       : 0;
-    return new Clearance(agentUrl, skill.id, until, options.log ?? (await import("../audit/log.js")).defaultLog());
+    return new Clearance(agentUrl, skill.id, until, options.log ?? defaultLog());
   }
 
   get holds(): boolean {

@@ -1,7 +1,8 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
-import { createServer, type IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import type { Logger } from "pino";
 import { defaultLog } from "../audit/log.js";
+import { createServer } from "../net/node-http.js";
 import { A2AError, isWireCode, WIRE_ERRORS } from "../protocol/errors.js";
 import { isLoopbackHost } from "../protocol/loopback.js";
 import { bind } from "../server/bindings/sockets.js";

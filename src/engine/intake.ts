@@ -57,9 +57,9 @@ export class Intake {
     const { owner, skill, digest, duplicateSince, alias, webhook, audit, authorization } = incoming;
     const slot = this.#scheduler.reserve(owner);
     const updatedAt = Date.now();
-    const id = randomUUID();
+    const id = flat(randomUUID());
     // Contexts are scoped to their owner, so their ids may be ordered by time, which keeps their index fast.
-    const contextId = incoming.input.message.contextId ?? randomUUIDv7();
+    const contextId = incoming.input.message.contextId ?? flat(randomUUIDv7());
     const hidden = skill.mayReply && !incoming.announce;
     const state = slot.immediate || hidden ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED";
     const attempt = slot.immediate ? 1 : 0;
@@ -233,6 +233,11 @@ interface Waking extends Pick<Attachments, "digest" | "webhook" | "audit"> {
   message?: Message;
   records?: ReadonlyMap<string, string>;
   authorization?: string;
+}
+
+/** Node joins a UUID from pieces, and one such string keeps a whole event off the fast path of `JSON.stringify`. */
+function flat(uuid: string): string {
+  return uuid.toLowerCase();
 }
 
 /** Whether another process might have to run the turn. Only then is its input stored a second time. */

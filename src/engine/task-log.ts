@@ -30,17 +30,16 @@ export interface StatusChange {
   set: NonNullable<TaskChange["set"]>;
 }
 
-let lastSecond = -1;
-let upToSecond = "";
+let lastTime = 0;
+let lastTimestamp = "";
 
-/** Formatting a date costs more than building the rest of an event, and many events share a second. */
+/** Formatting a date costs more than building the rest of an event, and many events share a millisecond. */
 export function timestamp(time: number): string {
-  const ms = time % 1000;
-  if (time - ms !== lastSecond) {
-    lastSecond = time - ms;
-    upToSecond = new Date(time).toISOString().slice(0, -4);
+  if (time !== lastTime) {
+    lastTime = time;
+    lastTimestamp = new Date(time).toISOString();
   }
-  return `${upToSecond}${String(ms).padStart(3, "0")}Z`;
+  return lastTimestamp;
 }
 
 /** The caller's message as the history holds it. */

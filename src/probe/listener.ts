@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders } from "node:http";
+import type { IncomingHttpHeaders } from "node:http";
 import type { AddressInfo } from "node:net";
 import { within } from "../net/deadline.js";
+import { createServer } from "../net/node-http.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import type { TaskPushNotificationConfig } from "../protocol/types.js";
 

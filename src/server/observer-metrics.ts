@@ -1,9 +1,9 @@
 // Every label comes from the configuration or from a fixed list. Nothing that a caller or a peer chooses is one.
 
-import { createServer } from "node:http";
 import type { Logger } from "pino";
 import { Counter, collectDefaultMetrics, Histogram, Registry } from "prom-client";
 import { ALERT_TYPES, type AlertType } from "../audit/alert.js";
+import { createServer } from "../net/node-http.js";
 import type { AuditRecord } from "../store/audit-contract.js";
 import { bind } from "./bindings/sockets.js";
 import type { Hop } from "./hop.js";

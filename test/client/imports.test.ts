@@ -20,6 +20,6 @@ test("the client loads neither the server nor a heavy package", () => {
   const loaded = loadedBy(join(source, "exports/client.ts"));
   expect(loaded).toContain("client/follower.ts");
   const heavy =
-    /^(server\/|engine\/|store\/(sqlite|postgres)|better-sqlite3|pg$|undici|@grpc|oauth4webapi|prom-client)/;
+    /^(server\/|engine\/|store\/(sqlite|postgres)|better-sqlite3|pg$|undici|@grpc|oauth4webapi|prom-client|pino|node:http$)/;
   expect(loaded.filter((name) => heavy.test(name))).toEqual([]);
 });

@@ -1,12 +1,12 @@
 // How a person gets a token from a terminal.
 
 import { once } from "node:events";
-import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TokenEndpointResponse } from "oauth4webapi";
 import { endpointOf } from "../../identity/issuer-metadata.js";
 import type { OAuthClient } from "../../identity/oauth-client.js";
+import { createServer } from "../../net/node-http.js";
 import { A2AError, hasCode } from "../../protocol/errors.js";
 
 export interface LoginRequest {

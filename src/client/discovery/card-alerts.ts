@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { AlertSink } from "../../audit/alert.js";
+import { defaultLog } from "../../audit/log.js";
 import { type Canary, findCanaries } from "../../content/canary.js";
 import { type Classifier, classifyCard, type Finding, scanCard } from "../../content/scanner.js";
 import { describeFaults, quote } from "../../protocol/card/fault.js";
@@ -31,7 +32,7 @@ export type DriftDetails = {
 const MAX_CHANGES_BYTES = 12_000;
 
 export const logAlert: AlertSink = ({ message, ...fields }) => {
-  void import("../../audit/log.js").then(({ defaultLog }) => defaultLog().warn({ alert: fields }, message));
+  defaultLog().warn({ alert: fields }, message);
 };
 
 const verdicts = new WeakMap<Classifier, LRUCache<string, Promise<Finding[]>>>();
@@ -111,9 +112,9 @@ function classifyOnce(card: unknown, classifier: Classifier): Promise<Finding[]>
   const digest = digestOf(card);
   const verdict =
     known.get(digest) ??
-    classifyCard(card, classifier).catch(async (error: unknown) => {
+    classifyCard(card, classifier).catch((error: unknown) => {
       known.delete(digest);
-      (await import("../../audit/log.js")).defaultLog().warn({ err: error }, "The card classifier failed");
+      defaultLog().warn({ err: error }, "The card classifier failed");
       return [];
     });
   known.set(digest, verdict);

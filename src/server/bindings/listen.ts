@@ -1,5 +1,6 @@
-import { createServer, type RequestListener, type Server, type ServerOptions } from "node:http";
+import type { RequestListener, Server, ServerOptions } from "node:http";
 import type { Socket } from "node:net";
+import { createServer } from "../../net/node-http.js";
 import { nodeHandler } from "./node-handler.js";
 import { bind, KEEP_ALIVE_MS, LAST_WORDS_MS, type Listener, type ListenOptions, tlsOptions } from "./sockets.js";
 
