@@ -13,8 +13,9 @@ export async function run(bench: Bench): Promise<Row[]> {
     return { value: (await server.usage()).rssBytes / 1e6 };
   }
 
-  async function growth(server: Server): Promise<Record<"half" | "all", Figure>> {
-    return { half: await afterHalf(server), all: await afterHalf(server) };
+  async function growth(server: Server): Promise<Record<"half" | "all" | "heap", Figure>> {
+    const [half, all] = [await afterHalf(server), await afterHalf(server)];
+    return { half, all, heap: { value: (await server.usage({ collectGarbage: true })).heapBytes / 1e6 } };
   }
 
   const { legate, bare } = await bench.interleave({
@@ -26,5 +27,6 @@ export async function run(bench: Bench): Promise<Row[]> {
   return [
     { name: `${name}, against the bare SDK`, ...size, baseline: bare.all, goal: 0.25 },
     { name: `${name}, against Legate's after half of them`, ...size, baseline: legate.half, goal: 1.1 },
+    { name: "Live heap after those tasks, against the bare SDK", ...size, legate: legate.heap, baseline: bare.heap },
   ];
 }

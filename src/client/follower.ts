@@ -62,11 +62,14 @@ export class Follower {
     const continues = request.message.taskId !== undefined;
     // Some agents first show a continued task as it was, with the question that this message answers.
     const mayBeStale = continues && !this.#link.deduplicates;
-    if (mode === "stream" && this.#canSubscribe) {
+    // The preview cannot ask for an answer at once, so the start of a stream stands in for one.
+    const peeks = mode === "immediate" && this.#link.route.dialect.version === "0.1";
+    if ((mode === "stream" || peeks) && this.#canSubscribe) {
       const { stream, first } = await this.#link.stream("SendStreamingMessage", request, this.#options, timeoutMs);
       this.#stream = stream;
       this.#mayHaveGaps = continues && !opensWithAnswer(first);
-      return this.#take(first, mayBeStale);
+      await this.#take(first, mayBeStale);
+      return peeks ? this.release() : undefined;
     }
     const configuration = { ...request.configuration, returnImmediately: true };
     const params = mode === "blocking" ? request : { ...request, configuration };

@@ -10,6 +10,7 @@ import { LOCAL_ISSUER } from "../identity/schemes/local-issuer.js";
 import { JWKS_PATH } from "../identity/signing-keys.js";
 import { Refusal } from "../identity/verifier.js";
 import { A2AError } from "../protocol/errors.js";
+import { quickParse } from "../protocol/proto-json.js";
 import { type Approver, isOwnRequest } from "./approver.js";
 import {
   actorsOf,
@@ -104,7 +105,7 @@ export class GrantVerifier {
 
   /** The grant first, then each one above it. */
   async #chain(token: string, depthLeft: number): Promise<[GrantClaims, ...GrantClaims[]]> {
-    const claims = grantClaimsSchema.safeParse(unverifiedClaims(token)).data;
+    const claims = quickParse(grantClaimsSchema, unverifiedClaims(token)).data;
     if (!claims) throw grantRefused("it does not have the claims of a grant");
     if (claims.parent && depthLeft === 0) throw grantRefused("it was passed on too often (grants.maxDepth)");
     const keys = claims.parent ? this.#delegates.get(claims.iss.replace(/\/?$/, "/")) : this.#issuers.get(claims.iss);

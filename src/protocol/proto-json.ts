@@ -12,12 +12,7 @@ const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
 
 /** As `schema.safeParse`, with code that is generated for the schema when it is first used. */
 export function quickParse<Output>(schema: z.ZodType<Output>, value: unknown): z.ZodSafeParseResult<Output> {
-  let compiled = compiledSchemas.get(schema);
-  if (!compiled) {
-    compiled = z.compile(schema);
-    compiledSchemas.set(schema, compiled);
-  }
-  return compiled.safeParse(value) as z.ZodSafeParseResult<Output>;
+  return compiledSchemas.getOrInsertComputed(schema, z.compile).safeParse(value) as z.ZodSafeParseResult<Output>;
 }
 
 export function camelCase(name: string): string {

@@ -25,9 +25,10 @@ const strings = protoList(z.string()).optional();
 
 /** Either base64 alphabet, padded or not. Line breaks are allowed, as the `base64` command writes them. */
 const bytes = z.string().transform((raw, context) => {
-  if (raw.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(raw)) return raw;
+  const canonical = Buffer.from(raw, "base64").toString("base64");
+  if (canonical === raw) return raw;
   const digits = raw.replace(/[\r\n]/g, "").replace(/={1,2}$/, "");
-  if (digits.length % 4 !== 1 && /^[\w+/-]*$/.test(digits)) return Buffer.from(digits, "base64").toString("base64");
+  if (digits.length % 4 !== 1 && /^[\w+/-]*$/.test(digits)) return canonical;
   context.issues.push({ code: "custom", message: "expected base64", input: raw });
   return z.NEVER;
 });

@@ -1,7 +1,6 @@
 // How the contract's values appear in the tables.
 
 import { hash } from "node:crypto";
-import { LRUCache } from "lru-cache";
 import { TASK_STATES, type TaskState } from "../protocol/types.js";
 import type { NewEvent, Owner, StoredEvent, TaskRow } from "./contract.js";
 import { fromStored, toStored } from "./stored-text.js";
@@ -85,13 +84,12 @@ export interface StoredOwner {
   id: string;
 }
 
-const owners = new LRUCache<string, StoredOwner & { of: string }>({ max: 10_000 });
+const owners = new WeakMap<Owner, StoredOwner>();
 
-export function storedOwner({ agent, id }: Owner): StoredOwner {
-  let stored = owners.get(id);
-  if (stored?.of !== agent) {
-    stored = { of: agent, tag: nameTag(agent, id), agent: toStored(agent), id: toStored(id) };
-    owners.set(id, stored);
-  }
-  return stored;
+export function storedOwner(owner: Owner): StoredOwner {
+  return owners.getOrInsertComputed(owner, newStoredOwner);
+}
+
+function newStoredOwner({ agent, id }: Owner): StoredOwner {
+  return { tag: nameTag(agent, id), agent: toStored(agent), id: toStored(id) };
 }

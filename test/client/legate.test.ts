@@ -32,6 +32,12 @@ describe.each([
     expect(result.evidence !== undefined).toBe(version === "1.0");
   });
 
+  test("a run that is started gives its task while that still works", async () => {
+    const run = peer.send("wait 600000");
+    expect((await run.started()).state).toBe("TASK_STATE_WORKING");
+    expect((await run.cancel())?.status.state).toBe("TASK_STATE_CANCELED");
+  });
+
   test("a run that is read is one stream, and its artifact is reassembled", async () => {
     methods.length = 0;
     const run = peer.send("chunks 300");

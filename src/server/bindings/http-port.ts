@@ -49,7 +49,8 @@ export class BodyBuffer {
   constructor(limits: Limits, fail: (error: A2AError) => void) {
     this.#limits = limits;
     this.#fail = fail;
-    this.#timer = setTimeout(() => fail(tooSlow(limits)), Math.min(limits.senderIdleMs, limits.requestMs));
+    // Node keeps the list of an unreferenced timer, and would build it anew for each request otherwise.
+    this.#timer = setTimeout(() => fail(tooSlow(limits)), Math.min(limits.senderIdleMs, limits.requestMs)).unref();
   }
 
   add(chunk: Uint8Array): void {
