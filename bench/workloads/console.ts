@@ -9,7 +9,7 @@ import type { Bench } from "../bench.js";
 import { percentile } from "../load.js";
 import type { Row } from "../report.js";
 
-const log = pino({ level: "error" });
+const log = pino({ level: "silent" });
 const RECORDS_PER_WRITER = 20_000;
 const SPACING_MS = 100;
 
