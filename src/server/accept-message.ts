@@ -51,7 +51,8 @@ export async function acceptMessage(admitted: Admitted, sent: SendMessageRequest
       secrets: hasSecrets(admitted, runnable, inParts) ? await secretsOf(admitted, runnable, inParts) : undefined,
     },
     authorization: hop.exchange.header("authorization"),
-    digest: deduplicateMs === false ? undefined : alias === undefined ? digest : digestOf([alias, digest]),
+    // A preview message has no id, so a repeat cannot be told from a new one.
+    digest: deduplicateMs === false || alias !== undefined ? undefined : digest,
     duplicateSince: Date.now() - (deduplicateMs || 0),
     alias,
     // A preview client can read only a task, and a webhook needs one to report on.
