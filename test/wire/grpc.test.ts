@@ -14,7 +14,7 @@ import { listen } from "../../src/server/bindings/listen.js";
 import { DEFAULT_LIMITS } from "../../src/server/limits.js";
 import { authority } from "../identity/support.js";
 import { artifactText, startAgent, userMessage } from "../support/agent.js";
-import { ROOT, startSource } from "../support/cli.js";
+import { ROOT, runCli, startSource } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
 import { callerOn, collect, WIRES, wire } from "./wires.js";
 
@@ -139,10 +139,9 @@ it("holds calls that come between binding the ports and opening the site", async
 });
 
 it("says which package to install when it is missing", async () => {
-  const asModule = (code: string) => `data:text/javascript,${encodeURIComponent(code)}`;
-  const hook = `export const resolve = (name, context, next) => next(name.replace("@grpc/", "@absent/"), context)`;
-  const register = `import { register } from "node:module"; register(${JSON.stringify(asModule(hook))})`;
-  const env = { NODE_OPTIONS: `--import=${asModule(register)}`, LEGATE_DATA: tempDir() };
+  const hook = `import { registerHooks } from "node:module";
+    registerHooks({ resolve: (name, context, next) => next(name.replace("@grpc/", "@absent/"), context) })`;
+  const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(hook)}`, LEGATE_DATA: tempDir() };
   const { done } = startSource(`${ROOT}examples/scripted-agent/main.ts`, ["--port", "0", "--grpc-port", "0"], { env });
   expect(await done).toMatchObject({ code: 2, stderr: expect.stringContaining("npm install @grpc/grpc-js") });
 });
@@ -160,6 +159,13 @@ describe("TLS", async () => {
       const doubting = await callerOn(each, secure.server, token);
       await expect(doubting.send("hello")).rejects.toMatchObject({ code: "CONNECTION_FAILED" });
     }
+  });
+
+  it("trusts over gRPC what Node trusts, whatever roots the environment gives gRPC", async () => {
+    const secure = await startAgent({}, { issuer, grpcPort: 0, tls: { cert, key } });
+    const env = { NODE_EXTRA_CA_CERTS: root.certPath, GRPC_DEFAULT_SSL_ROOTS_FILE_PATH: authority().certPath };
+    const sent = await runCli(["send", "-a", secure.url, "--auth", token, "--transport", "grpc", "hello"], { env });
+    expect(sent).toMatchObject({ code: 0, stdout: "hello\n" });
   });
 
   it("is refused if its certificate names another address", async () => {

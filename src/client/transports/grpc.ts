@@ -1,6 +1,6 @@
 // The gRPC binding (specification 10).
 
-import { checkServerIdentity } from "node:tls";
+import { checkServerIdentity, createSecureContext } from "node:tls";
 import type { Client, ClientReadableStream, Metadata, ServiceError } from "@grpc/grpc-js";
 import { literalAddress } from "../../net/address.js";
 import { A2AError, hasCode } from "../../protocol/errors.js";
@@ -23,10 +23,6 @@ import {
 
 const asItIs = (bytes: Buffer): Buffer => bytes;
 
-function pem(value: string | Buffer | (string | Buffer)[] | undefined): Buffer | undefined {
-  return value === undefined ? undefined : Buffer.from([value].flat().join("\n"));
-}
-
 export async function openGrpcTransport(options: TransportOptions): Promise<Transport> {
   return new GrpcTransport(await loadGrpc(), options);
 }
@@ -42,9 +38,10 @@ class GrpcTransport implements Transport {
     const { ca, key, cert } = options.tls ?? {};
     const plain = protocol === "http:";
     const address = literalAddress(hostname);
+    // The context is ours, so that trust is that of HTTPS. The library's own takes its roots from a GRPC_ variable.
     const credentials = plain
       ? grpc.credentials.createInsecure()
-      : grpc.credentials.createSsl(pem(ca), pem(key), pem(cert), {
+      : grpc.credentials.createFromSecureContext(createSecureContext({ ca, key, cert }), {
           checkServerIdentity: (_name, shown) => checkServerIdentity(address ?? hostname, shown),
         });
     this.#grpc = grpc;
