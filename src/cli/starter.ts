@@ -73,6 +73,8 @@ export function projectFiles(source: string): Record<string, string> {
     engines: MANIFEST.engines,
     scripts: { start: "legate serve agent.mjs", test: "node --test agent.test.mjs" },
     dependencies: { [MANIFEST.name]: source },
+    // It comes built. Given a lock file, npm would still run node-gyp on it, which needs Python and make.
+    allowScripts: { "better-sqlite3": false },
   };
   return {
     "package.json": `${JSON.stringify(manifest, null, 2)}\n`,
