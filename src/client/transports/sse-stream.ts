@@ -15,7 +15,6 @@ export class SseStream implements IncomingStream {
   #firstEventBy: number | undefined;
   #events: IncomingEvent[] = [];
   #bytes = 0;
-  #afterCarriageReturn = false;
   #failure: unknown;
 
   constructor(
@@ -63,11 +62,7 @@ export class SseStream implements IncomingStream {
     try {
       this.#bytes += bytes.length;
       if (this.#bytes > this.#limits.streamBytes) throw tooLarge("streamBytes", this.#limits);
-      let text = this.#utf8.decode(bytes, { stream: true });
-      // The parser holds back a line that ends in CR, in case LF follows. That would hold back the last event.
-      if (this.#afterCarriageReturn && text.startsWith("\n")) text = text.slice(1);
-      this.#afterCarriageReturn = text.endsWith("\r");
-      this.#parser.feed(this.#afterCarriageReturn ? `${text}\n` : text);
+      this.#parser.feed(this.#utf8.decode(bytes, { stream: true }));
     } catch (cause) {
       const message = `The agent's stream cannot be read: ${(cause as Error).message}`;
       this.#failure = cause instanceof A2AError ? cause : new A2AError("INVALID_AGENT_RESPONSE", message, { cause });
