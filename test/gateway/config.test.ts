@@ -26,6 +26,7 @@ test("the JSON Schema in the package is the one that `legate gateway --schema` p
 
 test.each([
   ["", "1:1: upstreams: is required"],
+  ["auth: { type: jwt, issuer: 'https://idp.example' }", "1:1: auth.audience: is required"],
   [`${AUTH}upstreams: {}`, "2:1: upstreams: needs at least one"],
   [`${ONE}    scope: {}`, "5:5: upstreams.a.scope: is not a setting"],
   [`${ONE}    allow:`, "5:5: upstreams.a.allow: has no value"],

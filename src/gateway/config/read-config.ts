@@ -74,7 +74,7 @@ function plainValue(document: Document, refuse: (faults: Fault[]) => void): unkn
 }
 
 function wording({ code, input }: z.core.$ZodRawIssue): string | undefined {
-  if (code !== "invalid_type") return undefined;
+  if (code !== "invalid_type" && code !== "invalid_union" && code !== "invalid_value") return undefined;
   if (input === undefined) return "is required";
   return input === null ? "has no value" : undefined;
 }
