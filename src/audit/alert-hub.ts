@@ -39,8 +39,7 @@ export class AlertHub {
 
   raise(alert: Alert): void {
     const now = Date.now();
-    const ofType = this.#raised.get(alert.type) ?? new Map<string, Raised>();
-    this.#raised.set(alert.type, ofType);
+    const ofType = this.#raised.getOrInsert(alert.type, new Map());
     const name = nameAmong(ofType, alert);
     const earlier = ofType.get(keyOf(name));
     if (earlier) {

@@ -48,8 +48,8 @@ function note(witness: Witness, { ts, writers }: Checkpoint): void {
   witness.accepted++;
   if (!witness.latest || ts > witness.latest) witness.latest = ts;
   for (const [writer, [seq, mac]] of Object.entries(writers)) {
-    const macs = witness.macs.get(writer) ?? new Map<number, string>();
+    const macs = witness.macs.getOrInsert(writer, new Map());
     // Two that disagree on one record cannot both be right, and no record has an empty MAC.
-    witness.macs.set(writer, macs.set(seq, (macs.get(seq) ?? mac) === mac ? mac : ""));
+    if (macs.getOrInsert(seq, mac) !== mac) macs.set(seq, "");
   }
 }

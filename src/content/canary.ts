@@ -68,7 +68,7 @@ class Search {
           this.targets.set(spelling.toLowerCase(), { canary, what });
       }
     }
-    const needles = [...this.targets.keys()].map((needle) => needle.replace(/\W/g, "\\$&"));
+    const needles = [...this.targets.keys()].map(RegExp.escape);
     this.pattern = new RegExp(["\n", ...needles].join("|"), "gi");
   }
 

@@ -9,8 +9,7 @@ export class Lanes {
   constructor(private readonly width: number) {}
 
   async run<T>(key: string, check: () => Promise<T>): Promise<T> {
-    const lane = this.#lanes.get(key) ?? { running: 0, waiting: [] };
-    this.#lanes.set(key, lane);
+    const lane = this.#lanes.getOrInsert(key, { running: 0, waiting: [] });
     if (lane.waiting.length >= MAX_WAITING) {
       throw new A2AError("RATE_LIMITED", "Too many credentials are waiting to be checked", { retryAfterSeconds: 1 });
     }

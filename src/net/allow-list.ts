@@ -48,7 +48,7 @@ export class AllowList {
       return;
     }
     const text = entry.startsWith("*.") ? `https://${entry}` : entry;
-    const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+    const url = /^https?:\/\//i.test(text) ? URL.parse(text) : undefined;
     if (!url || url.href !== `${url.origin}/`) {
       const forms = "an origin with no path (https://hooks.example.com), *.example.com, or a range (10.0.0.0/8)";
       throw badEntry(entry, `write ${forms}`);

@@ -15,7 +15,7 @@ export const dialDirectly: Dialler = async (address, port, signal) => {
 
 /** Tunnels with CONNECT. The proxy is told the checked address and not the name, which it might resolve otherwise. */
 export function dialThrough(proxy: string): Dialler {
-  const url = URL.canParse(proxy) ? new URL(proxy) : undefined;
+  const url = URL.parse(proxy);
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
     throw badConfiguration("The egress proxy must be an http or https URL, such as http://proxy.example.com:3128");
   }

@@ -26,7 +26,7 @@ export function wordsOf(answer: Answer, taskId: string): string[] {
   const { error, reply } = answer;
   const names = Object.keys(reply?.headers ?? {}).filter((name) => !OF_THE_CONNECTION.includes(name));
   const text = errorText(answer).replace(/"id": ?"?\d+"?/g, "");
-  const id = RegExp(`(?<![\\w-])${taskId.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![\\w-])`, "g");
+  const id = RegExp(`(?<![\\w-])${RegExp.escape(taskId)}(?![\\w-])`, "g");
   return [`${reply?.status} ${error?.code}`, names.sort().join(), ...text.replace(id, "").split(/[\s",{}[\]]+/)];
 }
 

@@ -3,7 +3,7 @@ import { isLoopbackHost } from "../protocol/loopback.js";
 
 /** The base of every URL in a card, with a slash at its end. It never comes from a request's Host header. */
 export function publicUrl(given: string | URL, allowPlainHttp = false): string {
-  const url = URL.canParse(String(given)) ? new URL(given) : undefined;
+  const url = URL.parse(String(given));
   if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash || url.username || url.password) {
     throw badConfiguration(
       "url must be the agent's public address with no query or credentials, such as https://agent.example.com/.",

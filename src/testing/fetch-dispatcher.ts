@@ -32,7 +32,7 @@ export class FetchDispatcher extends Dispatcher {
     for await (const chunk of response.body ?? []) {
       signal.throwIfAborted();
       handler.onResponseData?.(controller, Buffer.from(chunk));
-      await controller.resumed;
+      await controller.resumed?.promise;
     }
     handler.onResponseEnd?.(controller, {});
   }
@@ -40,10 +40,9 @@ export class FetchDispatcher extends Dispatcher {
 
 class Controller implements Dispatcher.DispatchController {
   request: Request | undefined;
-  resumed: Promise<void> | undefined;
+  resumed: PromiseWithResolvers<void> | undefined;
   readonly #abort = new AbortController();
   readonly signal = this.#abort.signal;
-  #resume: (() => void) | undefined;
 
   get aborted(): boolean {
     return this.signal.aborted;
@@ -63,13 +62,11 @@ class Controller implements Dispatcher.DispatchController {
   }
 
   pause(): void {
-    this.resumed ??= new Promise((resolve) => {
-      this.#resume = resolve;
-    });
+    this.resumed ??= Promise.withResolvers();
   }
 
   resume(): void {
-    this.#resume?.();
+    this.resumed?.resolve();
     this.resumed = undefined;
   }
 }

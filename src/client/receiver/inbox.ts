@@ -48,8 +48,7 @@ export class OpenInbox implements Inbox {
   openRequests = 0;
   readonly #handled = new Handled();
   readonly #digests = new Set<string>();
-  readonly #bound: Promise<void>;
-  #announce!: () => void;
+  readonly #bound = Promise.withResolvers<void>();
   #taskId: string | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -65,9 +64,6 @@ export class OpenInbox implements Inbox {
     this.config = { id, url, token };
     this.#admit(token);
     this.#taskId = options.taskId;
-    this.#bound = new Promise((resolve) => {
-      this.#announce = resolve;
-    });
   }
 
   bind(taskId: string): void {
@@ -75,7 +71,7 @@ export class OpenInbox implements Inbox {
       throw badConfiguration("This inbox is bound to another task. Open one inbox for each task.");
     }
     this.#taskId = taskId;
-    this.#announce();
+    this.#bound.resolve();
   }
 
   async rotate(register: (config: InboxConfig & { taskId: string }) => Promise<unknown>): Promise<void> {
@@ -96,7 +92,7 @@ export class OpenInbox implements Inbox {
 
   /** Resolves once the event is handled, now or earlier. */
   async take(notification: Notification): Promise<void> {
-    if (this.#taskId === undefined) await within(this.limits.bindMs, this.#bound, notBound);
+    if (this.#taskId === undefined) await within(this.limits.bindMs, this.#bound.promise, notBound);
     const { event } = notification;
     if (taskIdOf(event) !== this.#taskId) {
       throw new A2AError("PERMISSION_DENIED", "The notification is refused: its token is for another task");

@@ -39,9 +39,7 @@ export async function pruneAudit(store: Store, { before, onProgress }: Progress 
       }
       if (Date.parse(JSON.parse(row.json).ts) >= before) break;
       previous.set(row.writer, row.mac);
-      const rows = chains.get(row.writer) ?? [];
-      chains.set(row.writer, rows);
-      rows.push(row);
+      chains.getOrInsert(row.writer, []).push(row);
       after = row.key;
     }
     if (chains.size === 0) return deleted;
