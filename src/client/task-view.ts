@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { A2AError } from "../protocol/errors.js";
-import { TaskReducer } from "../protocol/reducer.js";
+import { copyTask, TaskReducer } from "../protocol/reducer.js";
 import { canTransition, isTerminal, stateName } from "../protocol/states.js";
 import type { Artifact, Message, Part, StreamResponse, Task, TaskUpdate } from "../protocol/types.js";
 import { partsAfter } from "./text-runs.js";
@@ -35,7 +35,7 @@ export class TaskView {
   /** The first event for a reader who joins now. */
   get opening(): StreamResponse | undefined {
     if (this.message) return { message: this.message };
-    return this.task && { task: copyOf(this.task) };
+    return this.task && { task: copyTask(this.task) };
   }
 
   /** Checks an event, and tells the listener what is new in it. Throws STREAM_VIOLATION. */
@@ -108,7 +108,7 @@ export class TaskView {
   #applySnapshot(snapshot: Task): void {
     this.#claim(snapshot.id);
     const known = this.task;
-    const task = copyOf(snapshot);
+    const task = copyTask(snapshot);
     this.#reducer = new TaskReducer(known ? this.#merge(known, task) : task);
     if (!known) this.#tell({ task: snapshot });
   }
@@ -141,12 +141,4 @@ export class TaskView {
     this.#id ??= taskId;
     if (taskId !== this.#id) this.refuse("an event names another task");
   }
-}
-
-/** Deep enough that the reducer's changes leave the original alone. */
-function copyOf(task: Task): Task {
-  const copy = { ...task };
-  if (task.history) copy.history = [...task.history];
-  if (task.artifacts) copy.artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
-  return copy;
 }

@@ -1,4 +1,3 @@
-import { randomUUID, randomUUIDv7 } from "node:crypto";
 import { A2AError, invalidParams, taskNotFound } from "../protocol/errors.js";
 import { isPaused, isTerminal, stateName } from "../protocol/states.js";
 import type { Message, Task } from "../protocol/types.js";
@@ -8,6 +7,7 @@ import type { NewWebhook } from "../store/webhook-contract.js";
 import { answerFor, PENDING_RECORD, pendingOf } from "./authority/pending.js";
 import { renewedInput } from "./authority/turn-secrets.js";
 import type { Leases } from "./leases.js";
+import { newContextId, newTaskId } from "./new-ids.js";
 import type { Runnable, Runtime } from "./runtime.js";
 import type { Scheduler, Slot } from "./scheduler.js";
 import { inTask, type LogEvent, statusChange, timestamp } from "./task-log.js";
@@ -57,9 +57,8 @@ export class Intake {
     const { owner, skill, digest, duplicateSince, alias, webhook, audit, authorization } = incoming;
     const slot = this.#scheduler.reserve(owner);
     const updatedAt = Date.now();
-    const id = flat(randomUUID());
-    // Contexts are scoped to their owner, so their ids may be ordered by time, which keeps their index fast.
-    const contextId = incoming.input.message.contextId ?? flat(randomUUIDv7());
+    const id = newTaskId(updatedAt);
+    const contextId = incoming.input.message.contextId ?? newContextId();
     const hidden = skill.mayReply && !incoming.announce;
     const state = slot.immediate || hidden ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED";
     const attempt = slot.immediate ? 1 : 0;
@@ -233,11 +232,6 @@ interface Waking extends Pick<Attachments, "digest" | "webhook" | "audit"> {
   message?: Message;
   records?: ReadonlyMap<string, string>;
   authorization?: string;
-}
-
-/** Node joins a UUID from pieces, and one such string keeps a whole event off the fast path of `JSON.stringify`. */
-function flat(uuid: string): string {
-  return uuid.toLowerCase();
 }
 
 /** Whether another process might have to run the turn. Only then is its input stored a second time. */

@@ -1,7 +1,8 @@
 import { invalidParams } from "../protocol/errors.js";
 import { limitHistory } from "../protocol/reducer.js";
 import type { ListTasksRequest, ListTasksResponse } from "../protocol/types.js";
-import type { Owner, StoredTask, TaskQuery, TaskStore } from "../store/contract.js";
+import type { Owner, TaskQuery, TaskStore } from "../store/contract.js";
+import { sizeOfEvents } from "../store/database.js";
 import { foldTask } from "./task-log.js";
 
 const DEFAULT_PAGE_SIZE = 50;
@@ -11,7 +12,7 @@ export async function listTasks(
   tasks: TaskStore,
   owner: Owner,
   request: ListTasksRequest,
-  admit: (page: readonly StoredTask[]) => void,
+  admit: (bytes: number) => void,
 ): Promise<ListTasksResponse> {
   const { contextId, status, pageToken, statusTimestampAfter, historyLength } = request;
   const { pageSize = DEFAULT_PAGE_SIZE, includeArtifacts = false } = request;
@@ -24,7 +25,7 @@ export async function listTasks(
     maxBytes: MAX_PAGE_BYTES,
     artifacts: includeArtifacts,
   });
-  admit(page.tasks);
+  admit(page.tasks.reduce((bytes, { events }) => bytes + sizeOfEvents(events), 0));
   const last = page.more ? page.tasks.at(-1)?.row : undefined;
   return {
     tasks: page.tasks.map(({ events }) => {

@@ -29,7 +29,7 @@ async function runSkill(skill: Skill, checksResult: boolean, turn: Turn): Promis
     TurnContext.saveState(task);
     if (skill.data) saveData(turn);
   } else if (checksResult && outcome.state === "TASK_STATE_COMPLETED" && (skill.produces || outcome.kind !== "reply")) {
-    const fault = await checkCompletion(skill.produces ?? {}, (await task.snapshot()).artifacts);
+    const fault = await checkCompletion(skill.produces ?? {}, (await task.snapshot({ historyLength: 0 })).artifacts);
     const { agent, observer } = turn.runtime;
     if (fault) observer.alert(emptyCompletion({ agent, skill: task.skill, taskId: task.id, fault }));
     if (fault && skill.produces) return failure(`The skill finished, but ${fault}.`);

@@ -53,8 +53,8 @@ export interface TaskContext<Data = undefined> {
   conversation(options?: ConversationOptions): Promise<ConversationEntry[]>;
   /** The tasks in the message's `referenceTaskIds`. */
   references(): Promise<Task[]>;
-  /** This task as it is stored, with all that the turn has written so far. */
-  snapshot(): Promise<Task>;
+  /** This task as it is stored, with all that the turn has written so far, and its last `historyLength` messages. */
+  snapshot(options?: { historyLength?: number }): Promise<Task>;
 
   /** The same name gives the same writer within a turn. */
   artifact(name: string, options?: ArtifactOptions): ArtifactWriter;

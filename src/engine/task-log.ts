@@ -65,9 +65,9 @@ export function stateOf(event: LogEvent): TaskState | undefined {
   return event.state;
 }
 
-/** `events` begins with the task's first. Artifact events may be left out. */
-export function foldTask(events: readonly NewEvent[]): Task {
-  let reducer: TaskReducer | undefined;
+/** `events` begins with the task's first, or continues `from`, which it changes. Artifact events may be left out. */
+export function foldTask(events: readonly NewEvent[], from?: Task): Task {
+  let reducer = from && new TaskReducer(from);
   for (const { kind, json, input } of events) {
     const event = JSON.parse(json);
     if (!reducer) {

@@ -5,9 +5,9 @@ import type { Caller } from "../identity/contract.js";
 import { describeViolations } from "../protocol/errors.js";
 import type { Content } from "../protocol/parts.js";
 import { quickParse, toViolations } from "../protocol/proto-json.js";
+import { limitHistory } from "../protocol/reducer.js";
 import { artifactSchema } from "../protocol/schemas.js";
 import type { Message, Metadata, Task, TaskState } from "../protocol/types.js";
-import { readTask } from "./answers.js";
 import {
   type ArtifactOptions,
   type ArtifactUpdate,
@@ -21,6 +21,7 @@ import type { PeerAgent } from "./authority/peer-agent.js";
 import { type CredentialNeed, Requests } from "./authority/requests.js";
 import { type ConversationEntry, type ConversationOptions, readConversation } from "./conversation.js";
 import { Outcome } from "./outcome.js";
+import { readLog } from "./read-log.js";
 import { type StepFunction, type StepOptions, Steps } from "./steps.js";
 import type { StatusOptions, TaskContext } from "./task-context.js";
 import { foldTask, type StatusContent } from "./task-log.js";
@@ -109,10 +110,11 @@ export class TurnContext<Data> implements TaskContext<Data> {
     return found.flatMap((stored) => (stored ? foldTask(stored.events) : []));
   }
 
-  async snapshot(): Promise<Task> {
+  async snapshot({ historyLength }: { historyLength?: number } = {}): Promise<Task> {
     const turn = this.#turn;
     await turn.commit();
-    return foldTask((await readTask(turn.runtime, turn.owner, this.id)).events);
+    const log = await readLog(turn.runtime.store.tasks, turn.owner, this.id);
+    return structuredClone(limitHistory(log.task(), historyLength));
   }
 
   artifact(name: string, options: ArtifactOptions = {}): ArtifactWriter {

@@ -31,7 +31,7 @@ export class Copier {
   async #snapshot({ status, artifacts = [], metadata }: Task): Promise<void> {
     // Until its first event, the gateway's task could still be a plain reply, and its caller does not know of it.
     const announces = this.isNew && !isSettled(status.state);
-    this.#earlier = this.isNew ? undefined : byId((await this.#task.snapshot()).artifacts);
+    this.#earlier = this.isNew ? undefined : byId((await this.#task.snapshot({ historyLength: 0 })).artifacts);
     this.isNew = false;
     await this.#status(status, metadata, announces);
     for (const artifact of artifacts) await this.#artifact({ artifact });

@@ -2,6 +2,8 @@ import { A2AError } from "../protocol/errors.js";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 const NUMBER = /[\d.eE+-]+/y;
+/** About what an object or a list takes in memory beyond its text. */
+const BYTES_A_VALUE = 64;
 
 /** Learns a document's size before anything is built from it, and throws an A2AError to refuse it. */
 export type Admit = (bytes: number, values: number) => void;
@@ -22,12 +24,17 @@ export function parseJson(input: Uint8Array | string, maxNesting: number, admit?
   }
 }
 
+/** About what a document takes in memory once it is parsed. */
+export function weightOf(bytes: number, values: number): number {
+  return bytes + values * BYTES_A_VALUE;
+}
+
 export function tooDeep(maxNesting: number): A2AError {
   return new A2AError("INVALID_REQUEST", `The JSON is nested deeper than the limit of ${maxNesting} levels`);
 }
 
 /** Refuses a deep document on the way. An empty object or list counts twice. */
-function countValues(text: string, maxNesting: number): number {
+export function countValues(text: string, maxNesting = Number.POSITIVE_INFINITY): number {
   let values = 1;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {

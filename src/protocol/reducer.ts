@@ -78,6 +78,14 @@ function extend(artifact: Artifact, chunk: Artifact, continuesText: boolean): vo
   if (chunk.metadata) artifact.metadata = { ...artifact.metadata, ...chunk.metadata };
 }
 
+/** Deep enough that the reducer's changes leave the original alone. */
+export function copyTask(task: Task): Task {
+  const copy = { ...task };
+  if (task.history) copy.history = [...task.history];
+  if (task.artifacts) copy.artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
+  return copy;
+}
+
 /** Applies `historyLength` as specification 3.2.4 defines it. */
 export function limitHistory(task: Task, length: number | undefined): Task {
   if (length === undefined || !task.history) return task;

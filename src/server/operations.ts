@@ -1,14 +1,13 @@
 // What each operation does. Every one gets the owner with its request, and passes it to every store call.
 
 import { auditedUrl } from "../audit/request-fields.js";
-import { answerNow, answerWhenSettled, readTask, streamMessage, streamTask } from "../engine/answers.js";
+import { answerNow, answerWhenSettled, streamMessage, streamTask } from "../engine/answers.js";
 import type { EventStream } from "../engine/event-stream.js";
 import { listTasks } from "../engine/list-tasks.js";
-import { foldTask } from "../engine/task-log.js";
+import { readLog, type TaskLog } from "../engine/read-log.js";
 import type { OperationName, RequestOf, ResultOf, StreamingOperation } from "../protocol/operations.js";
 import { limitHistory } from "../protocol/reducer.js";
 import type { Task } from "../protocol/types.js";
-import type { StoredTask } from "../store/contract.js";
 import { acceptMessage } from "./accept-message.js";
 import { type Admitted, pushOf, taskIdOf } from "./admitted.js";
 import { authorizeTask, subjectOf } from "./delegated.js";
@@ -35,14 +34,14 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
   },
 
   async GetTask(admitted, { id, historyLength }) {
-    const { events } = await readHeld(admitted, await taskIdOf(admitted, id));
-    return limitHistory(foldTask(events), historyLength);
+    const log = await readHeld(admitted, await taskIdOf(admitted, id));
+    return limitHistory(log.task(), historyLength);
   },
 
   ListTasks(admitted, request) {
     const { agent, owner, hop } = admitted;
     hop.audit.session_id = request.contextId;
-    return listTasks(agent.hosting.store.tasks, owner, request, (tasks) => holdRead(admitted, tasks));
+    return listTasks(agent.hosting.store.tasks, owner, request, (bytes) => holdRead(admitted, bytes));
   },
 
   async CancelTask(admitted, request) {
@@ -54,8 +53,9 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
 
   async SubscribeToTask(admitted, { id }) {
     const { agent, owner, hop } = admitted;
-    const stored = await readHeld(admitted, await taskIdOf(admitted, id));
-    return streamTask(agent.engine.runtime, owner, stored, hop.exchange.header("last-event-id"));
+    const lastEventId = hop.exchange.header("last-event-id");
+    const from = lastEventId ? Number(lastEventId) : undefined;
+    return streamTask(agent.engine.runtime, owner, await readHeld(admitted, await taskIdOf(admitted, id), from), from);
   },
 
   async CreateTaskPushNotificationConfig(admitted, request) {
@@ -87,24 +87,22 @@ export const HANDLERS: { readonly [Name in OperationName]: Handler<Name> } = {
 };
 
 /** What was read stays in memory until its audit record is committed. */
-function holdRead({ agent, owner, hop }: Admitted, tasks: readonly StoredTask[]): void {
-  let bytes = 0;
-  for (const { events } of tasks) for (const { json, input } of events) bytes += json.length + (input?.length ?? 0);
+function holdRead({ agent, owner, hop }: Admitted, bytes: number): void {
   hop.read = agent.hosting.rooms.reads.take(owner.id, bytes);
 }
 
-async function readHeld(admitted: Admitted, id: string): Promise<StoredTask> {
-  const stored = await readTask(admitted.agent.engine.runtime, admitted.owner, id);
-  admitted.hop.audit.session_id = stored.row.contextId;
-  holdRead(admitted, [stored]);
-  return stored;
+async function readHeld(admitted: Admitted, id: string, from?: number): Promise<TaskLog> {
+  const log = await readLog(admitted.agent.hosting.store.tasks, admitted.owner, id, from);
+  admitted.hop.audit.session_id = log.row.contextId;
+  holdRead(admitted, log.bytes);
+  return log;
 }
 
 /** For the answer to a change, which must not be refused once it is made. */
 async function currentTask({ agent, owner, hop }: Admitted, id: string): Promise<Task> {
-  const { row, events } = await readTask(agent.engine.runtime, owner, id);
-  hop.audit.session_id = row.contextId;
-  return foldTask(events);
+  const log = await readLog(agent.hosting.store.tasks, owner, id);
+  hop.audit.session_id = log.row.contextId;
+  return log.task();
 }
 
 async function withTaskId<Request extends { taskId?: string }>(admitted: Admitted, request: Request): Promise<Request> {

@@ -1,13 +1,12 @@
 // The limits on one request do not bound what many hold together. A room does.
 
 import { getHeapStatistics } from "node:v8";
+import { weightOf } from "../net/json.js";
 import { A2AError } from "../protocol/errors.js";
 import type { Limits } from "./limits.js";
 
 /** Anything smaller is bounded by the limits on turns and streams, and is served however full the room is. */
 const SMALL_BYTES = 8 * 1024;
-/** About what an object or a list takes in memory beyond its text. */
-const BYTES_A_VALUE = 64;
 
 /** Space that one request has taken. */
 export interface Hold {
@@ -57,7 +56,7 @@ export interface Rooms {
 
 /** What a body will take once it is parsed. Throws TOO_LARGE past `limits.values`. */
 export function weigh(bytes: number, values: number, limits: Pick<Limits, "values">): number {
-  if (values <= limits.values) return bytes + values * BYTES_A_VALUE;
+  if (values <= limits.values) return weightOf(bytes, values);
   const message = `The request has more than the limit of ${limits.values} values. Send large data as a file part.`;
   throw new A2AError("TOO_LARGE", message, { metadata: { limit: "values" } });
 }

@@ -132,7 +132,8 @@ export interface TaskStore {
   findByAlias(owner: Owner, alias: string): Promise<TaskRow | undefined>;
   /** The task that took this message, if it is still open or its `updatedAt` is at least `since`. */
   findByMessage(owner: Owner, digest: string, since: number): Promise<TaskRow | undefined>;
-  read(owner: Owner, id: string): Promise<StoredTask | undefined>;
+  /** Leaves out the events up to the number `after`. */
+  read(owner: Owner, id: string, after?: number): Promise<StoredTask | undefined>;
   /** The events after the number `after`: at least one if there are any, and no more once they reach `maxBytes`. */
   events(owner: Owner, key: number, after: number, maxBytes: number): Promise<StoredEvent[]>;
   records(owner: Owner, key: number): Promise<Map<string, string>>;

@@ -3,7 +3,7 @@
 
 import { A2AError } from "../protocol/errors.js";
 import type { AuditRecord } from "./audit-contract.js";
-import type { Coordination, Creation, NewTask, Owner, TaskChange } from "./contract.js";
+import type { Coordination, Creation, NewEvent, NewTask, Owner, TaskChange } from "./contract.js";
 
 export type Params = Record<string, string | number | null | undefined | readonly (string | number)[]>;
 
@@ -58,8 +58,14 @@ export function sizeOf(write: TaskWrite): number {
   if (write.kind === "audit") return size;
   const [events, records] =
     write.kind === "create" ? [[write.task.event], write.task.records] : [write.change.events, write.change.records];
-  for (const { json, input } of events) size += json.length + (input?.length ?? 0);
+  size += sizeOfEvents(events);
   if (records) for (const value of records.values()) size += value?.length ?? 0;
+  return size;
+}
+
+export function sizeOfEvents(events: readonly NewEvent[]): number {
+  let size = 0;
+  for (const { json, input } of events) size += json.length + (input?.length ?? 0);
   return size;
 }
 

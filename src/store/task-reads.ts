@@ -27,8 +27,8 @@ export const BY_MESSAGE = `SELECT ${TASK_COLUMNS} FROM legate_events e CROSS JOI
 
 const OWNED = "EXISTS (SELECT 1 FROM legate_tasks WHERE key = @key AND owner = @owner)";
 
-const EVENTS_UP_TO = `SELECT ${EVENT_COLUMNS} FROM legate_events e
-  WHERE e.key BETWEEN ${eventKey("@key", 1)} AND ${eventKey("@key", "@seq")} ORDER BY e.key`;
+const EVENTS_BETWEEN = `SELECT ${EVENT_COLUMNS} FROM legate_events e
+  WHERE e.key BETWEEN ${eventKey("@key", "@first")} AND ${eventKey("@key", "@seq")} ORDER BY e.key`;
 
 const EVENTS_PER_READ = 1000;
 const EVENTS_AFTER = `SELECT ${EVENT_COLUMNS} FROM (
@@ -54,11 +54,12 @@ export function taskReads(db: Database): Omit<TaskStore, "create" | "change" | "
     findByMessage: (owner, digest, since) =>
       findOne(BY_MESSAGE, { owner: storedOwner(owner).tag, digest: toStored(digest), since }),
 
-    async read(owner, id): Promise<StoredTask | undefined> {
+    async read(owner, id, after = 0): Promise<StoredTask | undefined> {
       const row = await find(owner, id);
       if (!row) return undefined;
+      if (after >= row.seq) return { row, events: [] };
       // The log only grows, so its start is the row's snapshot. It is empty if the task was deleted in between.
-      const events = await db.read<EventColumns>(EVENTS_UP_TO, { key: row.key, seq: row.seq });
+      const events = await db.read<EventColumns>(EVENTS_BETWEEN, { key: row.key, first: after + 1, seq: row.seq });
       return events.length === 0 ? undefined : { row, events: events.map(toEvent) };
     },
 

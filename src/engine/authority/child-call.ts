@@ -165,7 +165,7 @@ export class ChildCall {
     try {
       if (authorization) await peer.call("AuthorizeTask", { id: taskId, ...authorization });
       // The answer's own stream is followed, since a subscription could still find the question that it answers.
-      const sending = { ...options, taskId, contextId: undefined, referenceTaskIds: undefined };
+      const sending = { ...options, taskId, contextId: undefined, referenceTaskIds: undefined, historyLength: 0 };
       if (said && forward) return await this.#forward(peer, await forward(said, true), sending);
       if (said && this.stored?.awaitsAuthorization && said.message.parts.some((part) => !("text" in part))) {
         // Data or a file would replace what the handler checked and sent, and go out under this agent's authority.

@@ -100,7 +100,8 @@ export class SqliteDatabase implements Database {
 }
 
 function prepare(connection: Sqlite.Database, sql: string): Prepared {
-  const statement = connection.prepare(sql);
+  // SQLite compiles a statement anew for each value of a bare parameter in its LIMIT.
+  const statement = connection.prepare(sql.replaceAll("LIMIT @", "LIMIT +@"));
   return statement.reader
     ? { statement: statement.raw(), columns: statement.columns().map(({ name }) => name) }
     : { statement };
