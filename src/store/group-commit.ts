@@ -16,19 +16,25 @@ interface Queued<Write, Result> {
 /** All or nothing: gives one result for each write, or throws. */
 type CommitBatch<Write, Result> = (writes: Write[]) => Result[] | Promise<Result[]>;
 
+interface Options<Write> {
+  /** Two writes with a subject in common never share a commit, and keep their order. */
+  subjectsOf?: (write: Write) => unknown[];
+  /** For how many turns of the event loop a commit may wait, while each of them brings more writes. */
+  gatherTurns?: number;
+}
+
 /** Gathers the writes of one turn of the event loop, and those made during a commit, into the next commit. */
 export class GroupCommit<Write, Result> {
   readonly #commitBatch: CommitBatch<Write, Result>;
-  readonly #subjectsOf: ((write: Write) => unknown[]) | undefined;
+  readonly #options: Options<Write>;
   #queue: Queued<Write, Result>[] = [];
   #size = 0;
   #running: Promise<void> | undefined;
   #closed = false;
 
-  /** Two writes with one of `subjectsOf` in common never share a commit, and keep their order. */
-  constructor(commitBatch: CommitBatch<Write, Result>, subjectsOf?: (write: Write) => unknown[]) {
+  constructor(commitBatch: CommitBatch<Write, Result>, options: Options<Write> = {}) {
     this.#commitBatch = commitBatch;
-    this.#subjectsOf = subjectsOf;
+    this.#options = options;
   }
 
   add(write: Write, size: number): Promise<Result> {
@@ -48,10 +54,20 @@ export class GroupCommit<Write, Result> {
 
   async #run(): Promise<void> {
     do {
-      await new Promise(setImmediate);
+      await this.#gather();
       await this.#commit(this.#take());
     } while (this.#queue.length > 0);
     this.#running = undefined;
+  }
+
+  async #gather(): Promise<void> {
+    const { gatherTurns = 1 } = this.#options;
+    // A lone write waits for no others.
+    for (let turn = 0, seen = 1; turn < gatherTurns; turn++) {
+      await new Promise(setImmediate);
+      if (this.#queue.length <= seen || this.#queue.length >= MAX_BATCH_WRITES) return;
+      seen = this.#queue.length;
+    }
   }
 
   #take(): Queued<Write, Result>[] {
@@ -60,8 +76,8 @@ export class GroupCommit<Write, Result> {
     let size = 0;
     this.#queue = this.#queue.filter((queued) => {
       if (batch.length >= MAX_BATCH_WRITES || size >= MAX_BATCH_SIZE) return true;
-      if (this.#subjectsOf) {
-        const subjects = this.#subjectsOf(queued.write);
+      const subjects = this.#options.subjectsOf?.(queued.write);
+      if (subjects) {
         const known = seen.size;
         for (const subject of subjects) seen.add(subject);
         if (seen.size < known + subjects.length) return true;

@@ -14,7 +14,7 @@ export class PostgresCommitter implements Committer {
   readonly #connection: Connections;
   readonly #hints: Hints;
   readonly #writer: Writer;
-  readonly #queue = new GroupCommit((writes: TaskWrite[]) => this.#commitBatch(writes), subjectsOf);
+  readonly #queue = new GroupCommit((writes: TaskWrite[]) => this.#commitBatch(writes), { subjectsOf });
   #batch = 0;
 
   constructor(db: PostgresDatabase, connection: Connections, hints: Hints, writer: Writer) {

@@ -15,13 +15,9 @@ export interface TransactionHooks {
   inDoubt(): void;
 }
 
-interface Prepared {
-  statement: Sqlite.Statement;
-  /** Absent if the statement gives no rows. */
-  columns?: string[];
-}
-
 const PASSING_FAULT = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN|NOMEM|PROTOCOL|READONLY)/;
+/** A commit blocks the event loop, so a request that misses it by a moment is not even read until it is over. */
+const GATHER_TURNS = 4;
 
 export class SqliteDatabase implements Database {
   readonly dialect: Dialect = {
@@ -35,14 +31,13 @@ export class SqliteDatabase implements Database {
   };
   readonly location: string;
   readonly connection: Sqlite.Database;
-  readonly queue = new GroupCommit<Job, unknown>((jobs) => this.#transact(jobs));
+  readonly queue = new GroupCommit<Job, unknown>((jobs) => this.#transact(jobs), { gatherTurns: GATHER_TURNS });
   hooks: TransactionHooks | undefined;
-  readonly #statements: LRUCache<string, Prepared>;
+  readonly #statements = new LRUCache<string, Sqlite.Statement<[Params]>>({ max: 500 });
 
   constructor(connection: Sqlite.Database, location: string) {
     this.connection = connection;
     this.location = location;
-    this.#statements = new LRUCache({ max: 500, memoMethod: (sql) => prepare(connection, sql) });
   }
 
   async read<Row>(sql: string, params?: Params): Promise<Row[]> {
@@ -61,12 +56,12 @@ export class SqliteDatabase implements Database {
 
   /** Runs one statement at once. Only a job may write with it. */
   run<Row>(sql: string, params: Params = {}): Row[] {
-    const { statement, columns } = this.#statements.memo(sql);
+    const statement = this.#statements.get(sql) ?? this.#prepare(sql);
     let bound = params;
     for (const name in params) {
       if (Array.isArray(params[name])) bound = { ...bound, [name]: JSON.stringify(params[name]) };
     }
-    if (columns) return statement.all(bound).map((values) => toRow(columns, values as unknown[]) as Row);
+    if (statement.reader) return statement.all(bound) as Row[];
     statement.run(bound);
     return [];
   }
@@ -74,6 +69,13 @@ export class SqliteDatabase implements Database {
   async close(): Promise<void> {
     await this.queue.close();
     this.connection.close();
+  }
+
+  #prepare(sql: string): Sqlite.Statement<[Params]> {
+    // SQLite would compile the statement anew for each value of a bare parameter in its LIMIT.
+    const statement = this.connection.prepare<[Params]>(sql.replaceAll("LIMIT @", "LIMIT +@"));
+    this.#statements.set(sql, statement);
+    return statement;
   }
 
   #transact(jobs: readonly Job[]): unknown[] {
@@ -97,19 +99,4 @@ export class SqliteDatabase implements Database {
     const passing = !this.connection.open || (error instanceof Sqlite.SqliteError && PASSING_FAULT.test(error.code));
     return passing ? storeUnavailable(error) : error;
   }
-}
-
-function prepare(connection: Sqlite.Database, sql: string): Prepared {
-  // SQLite compiles a statement anew for each value of a bare parameter in its LIMIT.
-  const statement = connection.prepare(sql.replaceAll("LIMIT @", "LIMIT +@"));
-  return statement.reader
-    ? { statement: statement.raw(), columns: statement.columns().map(({ name }) => name) }
-    : { statement };
-}
-
-/** This is quicker than having the driver build the object. */
-function toRow(columns: readonly string[], values: readonly unknown[]): object {
-  const row: Record<string, unknown> = {};
-  for (let i = 0; i < columns.length; i++) row[columns[i] as string] = values[i];
-  return row;
 }
