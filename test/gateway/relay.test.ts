@@ -12,6 +12,15 @@ async function recorded(...[upstream, definition]: [object?, Parameters<typeof s
   return { ...gateway, recorder, messages: () => recorder.received.map(({ params }) => params.message) };
 }
 
+test("an answer does not ask for the upstream's history, and the caller still gets the gateway's", async () => {
+  const { alice, recorder } = await recorded();
+  recorder.answer = ({ params }) => completed("t", params, { status: { state: "TASK_STATE_INPUT_REQUIRED" } });
+  const { id } = await alice.send("one");
+  const { history } = await alice.send("two", { taskId: id });
+  expect(recorder.received.at(-1)!.params.configuration).toEqual({ historyLength: 0 });
+  expect(history.map(({ parts }: any) => parts[0].text)).toEqual(["one", "two"]);
+});
+
 describe("ids", () => {
   test("callers who choose one contextId never share an upstream conversation", async () => {
     const { alice, bob, messages } = await recorded();

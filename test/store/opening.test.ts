@@ -152,6 +152,24 @@ test("a sealed value opens only unaltered and in its place, and is sealed again 
   );
 });
 
+test("a commit waits for as long as each turn of the event loop brings more writes, and not for a lone one", async () => {
+  async function batchesOf(...turns: number[]) {
+    const batches: number[] = [];
+    const queue = new GroupCommit((writes: number[]) => (batches.push(writes.length) ? writes : []), {
+      gatherTurns: 3,
+    });
+    for (const count of turns) {
+      for (let n = 0; n < count; n++) void queue.add(n, 1);
+      await new Promise(setImmediate);
+    }
+    await queue.close();
+    return batches;
+  }
+  expect(await batchesOf(1, 2)).toEqual([1, 2]);
+  expect(await batchesOf(2, 1, 0, 1)).toEqual([3, 1]);
+  expect(await batchesOf(2, 1, 1, 1)).toEqual([4, 1]);
+});
+
 test("the queue of writes is bounded in number and in size, and takes writes again as it drains", async () => {
   for (const [count, size] of [
     [20_000, 1],
