@@ -163,6 +163,13 @@ describe("several agents", async () => {
     expect((await (await open("b")).send("who")).text).toBe("b");
   });
 
+  it.each(["1.0", "0.3"] as const)("are found from their shared URL by their tenant in %s", async (version) => {
+    const open = (tenant?: string) => connect(server.url, { auth: bearer(token), tenant, version });
+    expect((await (await open("b")).send("who")).text).toBe("b");
+    for (const tenant of ["c", "nobody", undefined])
+      await expect(open(tenant)).rejects.toMatchObject({ code: "INVALID_CARD" });
+  });
+
   it("each have a card", async () => {
     const nameAt = async (path: string) =>
       ((await (await fetch(`${server.url}${path}.well-known/agent.json`)).json()) as any).name;
