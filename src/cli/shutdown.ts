@@ -8,7 +8,7 @@ export function closeOnSignal(close: () => Promise<unknown>): void {
   async function onSignal(signal: NodeJS.Signals): Promise<void> {
     if (closingSince !== undefined) {
       // Under npm one Ctrl-C arrives twice: from the terminal, and passed on by npm.
-      if (performance.now() - closingSince > 1000) process.exit(128 + constants.signals[signal]);
+      if (performance.now() - closingSince > 1000) process.exit(exitCodeOf(signal));
       return;
     }
     closingSince = performance.now();
@@ -21,4 +21,23 @@ export function closeOnSignal(close: () => Promise<unknown>): void {
     }
   }
   process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+}
+
+/** On SIGINT or SIGTERM, aborts `work` and exits once it has cleaned up. */
+export async function interruptible<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const controller = new AbortController();
+  const onSignal = (signal: NodeJS.Signals): void => controller.abort(signal);
+  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  try {
+    return await work(controller.signal);
+  } catch (error) {
+    if (controller.signal.aborted) process.exit(exitCodeOf(controller.signal.reason));
+    throw error;
+  } finally {
+    process.off("SIGINT", onSignal).off("SIGTERM", onSignal);
+  }
+}
+
+function exitCodeOf(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import {
   backUp,
   copyToPostgres,
@@ -165,6 +166,16 @@ test("a backup is the store as it was at one moment, although writes go on", asy
   expect(await databaseOf(restored).read("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
   expect([(await rowCounts(restored))[0], statSync(path).mode & 0o777]).toEqual([2, 0o600]);
   await expect(backUp(store, path)).rejects.toThrow("exists");
+});
+
+test("a backup that is aborted leaves no file", async () => {
+  const store = await open(freshFile());
+  await start(store, { event: event("x".repeat(10_000_000)) });
+  const path = freshFile();
+  const controller = new AbortController();
+  const onProgress = () => controller.abort(new Error("enough"));
+  await expect(backUp(store, path, { signal: controller.signal, onProgress })).rejects.toThrow("enough");
+  expect(readdirSync(dirname(path))).toEqual([]);
 });
 
 describe.runIf(hasPostgres("copying a store"))("a copy in PostgreSQL", () => {

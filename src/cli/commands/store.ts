@@ -7,6 +7,7 @@ import type { Progress } from "../../store/maintenance/progress.js";
 import { postgres, storeAt } from "../../store/providers.js";
 import { duration } from "../flags.js";
 import { type Format, note, outputOption, print, printJson, printTable, showProgress } from "../output.js";
+import { interruptible } from "../shutdown.js";
 import { storeOption, withStore } from "../store-flag.js";
 
 interface Flags {
@@ -97,7 +98,9 @@ async function erase({ store, agent, owner: id }: Flags & { owner: string }): Pr
 
 async function backup(path: string, { store }: Flags): Promise<void> {
   const { backUp } = await import("../../store/maintenance/backup.js");
-  const { keyFile } = await withStore(store, (opened) => backUp(opened, path, progress("Pages copied")));
+  const { keyFile } = await interruptible((signal) =>
+    withStore(store, (opened) => backUp(opened, path, { signal, ...progress("Pages copied") })),
+  );
   print(`Backed up to ${path}`);
   const secrets = [keyFile && `${keyFile} beside it`, process.env.LEGATE_SECRET && "today's LEGATE_SECRET"];
   note(`To open it, keep ${secrets.filter(Boolean).join(" and ")}.`);

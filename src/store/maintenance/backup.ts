@@ -11,7 +11,11 @@ import { withSnapshot } from "./snapshot.js";
 const PAGES_PER_STEP = 1000;
 
 /** Writes a consistent copy of a SQLite store, and of its key file if it has one. It never overwrites a file. */
-export function backUp(store: Store, path: string, { onProgress }: Progress = {}): Promise<{ keyFile?: string }> {
+export function backUp(
+  store: Store,
+  path: string,
+  { onProgress, signal }: Progress & { signal?: AbortSignal } = {},
+): Promise<{ keyFile?: string }> {
   return withSnapshot(store, async (snapshot) => {
     // SQLite would apply a journal that an earlier database left at this path.
     const taken = [path, keyFileOf(path), `${path}-wal`].find(existsSync);
@@ -22,6 +26,7 @@ export function backUp(store: Store, path: string, { onProgress }: Progress = {}
       writeFileSync(draft, "", { mode: 0o600, flag: "wx" });
       await snapshot.backup(draft, {
         progress({ totalPages, remainingPages }) {
+          signal?.throwIfAborted();
           onProgress?.(totalPages - remainingPages, totalPages);
           return PAGES_PER_STEP;
         },
