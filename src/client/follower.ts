@@ -62,8 +62,8 @@ export class Follower {
     const continues = request.message.taskId !== undefined;
     // Some agents first show a continued task as it was, with the question that this message answers.
     const mayBeStale = continues && !this.#link.deduplicates;
-    // The preview cannot ask for an answer at once, so the start of a stream stands in for one.
-    const peeks = mode === "immediate" && this.#link.route.dialect.version === "0.1";
+    // Where a send cannot ask for an answer at once, the start of a stream stands in for one.
+    const peeks = mode === "immediate" && this.#link.route.dialect.alwaysBlocks;
     if ((mode === "stream" || peeks) && this.#canSubscribe) {
       const { stream, first } = await this.#link.stream("SendStreamingMessage", request, this.#options, timeoutMs);
       this.#stream = stream;

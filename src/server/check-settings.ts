@@ -15,7 +15,6 @@ const text = z.string().min(1);
 const texts = z.array(text).optional();
 const flag = z.boolean().optional();
 const other = z.unknown().optional();
-const callback = z.custom((value) => typeof value === "function", "expected a function");
 const having = (member: string, expected: string): z.ZodType =>
   z.custom((value) => (value as Record<string, unknown> | undefined)?.[member] !== undefined, expected);
 const auth = having("alternatives", "expected jwt({ issuer, audience }), localIssuer() or another scheme");
@@ -40,13 +39,13 @@ const skillSchema = z.strictObject({
     .optional(),
   scopes,
   auth: auth.optional(),
-  grant: callback.optional(),
+  grant: z.function().optional(),
   calls: z.array(having("open", "expected peer(url, { auth })")).optional(),
   extended: flag,
   resumable: flag,
   mayReply: flag,
   turnMs: z.int32().positive().optional(),
-  run: callback,
+  run: z.function(),
 } satisfies Record<keyof Skill, z.ZodType>);
 
 const agentSchema = z.strictObject({
@@ -62,16 +61,16 @@ const agentSchema = z.strictObject({
   skills: z
     .record(text, skillSchema)
     .refine((skills) => Object.values(skills).some(({ extended }) => !extended), "needs a skill for the public card"),
-  route: callback.optional(),
+  route: z.function().optional(),
   inputModes: modes,
   outputModes: modes,
   extensions: z
     .array(z.strictObject({ uri: text, description: text.optional(), required: flag, params: other }))
     .optional(),
-  extendedCard: callback.optional(),
-  owner: callback.optional(),
+  extendedCard: z.function().optional(),
+  owner: z.function().optional(),
   scopes: z.partialRecord(z.enum(["read", "write", ...Object.keys(OPERATIONS)]), scopes).optional(),
-  policy: callback.optional(),
+  policy: z.function().optional(),
   deduplicateMs: z.union([z.int().min(0), z.literal(false)]).optional(),
   retentionMs: z.int().positive().optional(),
   grants: z

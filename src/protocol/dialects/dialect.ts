@@ -31,6 +31,8 @@ export interface Dialect {
   readonly methods: Readonly<Partial<Record<OperationName, string>>>;
   /** REST routes. A client uses the first one of an operation. */
   readonly routes: readonly Route[];
+  /** A send cannot ask for its answer before the task has ended or paused. */
+  readonly alwaysBlocks?: true;
 
   decodeRequest(operation: OperationName, params: unknown): DecodedRequest;
   encodeResult<Name extends UnaryOperation>(operation: Name, result: ResultOf<Name>, alias?: string): unknown;

@@ -174,7 +174,7 @@ const send = { alias, encodeRequest: encodeSend, decodeRequest: decodeSend };
 const ofTask = { alias, encodeResult: encodeTask, decodeResult: decodeTask };
 const ofConfig = { alias, encodeResult: encodeTaskConfig, decodeResult: decodeTaskConfig };
 
-export const preview: Dialect = buildDialect("0.1", [], eventEncoder, {
+const codec = buildDialect("0.1", [], eventEncoder, {
   SendMessage: {
     method: "tasks/send",
     ...send,
@@ -198,3 +198,5 @@ export const preview: Dialect = buildDialect("0.1", [], eventEncoder, {
     ...ofConfig,
   },
 });
+
+export const preview: Dialect = { ...codec, alwaysBlocks: true };

@@ -32,7 +32,6 @@ export interface PagesOptions {
 }
 
 const text = z.string().min(1);
-const callback = z.custom((value) => typeof value === "function", "expected a function");
 
 const flow = {
   issuer: text,
@@ -52,7 +51,7 @@ export const pagesSchema = z
     credentials: z
       .record(z.string().regex(/^[\w-]+$/), z.strictObject({ ...flow, origin: z.url({ protocol: /^https?$/ }) }))
       .optional(),
-    isCaller: callback.optional(),
+    isCaller: z.function().optional(),
   } satisfies Record<keyof PagesOptions, z.ZodType>)
   .refine(
     ({ approvers, credentials }) => approvers || credentials,
