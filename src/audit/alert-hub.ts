@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { cut } from "../protocol/excerpt.js";
 import type { EntryStore } from "../store/entry-contract.js";
 import type { Alert, AlertRecord, AlertType } from "./alert.js";
 import { countRepeats, newAlertRecord, storeAlert } from "./alert-store.js";
@@ -9,7 +10,6 @@ const WINDOW_MS = 3_600_000;
 const ALERTS_PER_TYPE = 100;
 const VARIANTS_PER_SUBJECT = 10;
 const OTHER_SUBJECTS = "(others)";
-const MAX_TEXT = 2000;
 const MAX_DETAILS = 16 * 1024;
 
 type Name = Pick<Alert, "subject" | "variant">;
@@ -108,8 +108,4 @@ function nameAmong(raised: ReadonlyMap<string, Raised>, alert: Alert): Name {
 function bounded({ type, message, action, details }: Alert, name: Name): Alert {
   const fits = details === undefined || JSON.stringify(details).length <= MAX_DETAILS;
   return { type, ...name, message: cut(message), action: cut(action), details: fits ? details : { too_large: true } };
-}
-
-function cut(text: string): string {
-  return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text;
 }

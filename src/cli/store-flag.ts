@@ -9,7 +9,7 @@ export function storeOption(): Option {
 }
 
 /** Opens a store that already exists, so that a mistyped path is an error and not an empty store. */
-export function openStore(location: string): Promise<Store> {
+function openStore(location: string): Promise<Store> {
   return storeAt(location).open({ log: defaultLog(), existing: true });
 }
 

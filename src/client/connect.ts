@@ -1,6 +1,5 @@
 import type { JWK } from "jose";
 import { defaultDispatcher, newDispatcher } from "../net/http.js";
-import type { AgentCard } from "../protocol/card-types.js";
 import { A2AError, badConfiguration } from "../protocol/errors.js";
 import { INTEGRITY_EXTENSION } from "../protocol/integrity.js";
 import { resolveLimits } from "../protocol/limits.js";
@@ -11,8 +10,6 @@ import { logAlert } from "./discovery/card-alerts.js";
 import { withCardCredential } from "./discovery/card-credential.js";
 import { type DiscoverOptions, type Discovery, discover } from "./discovery/discover.js";
 import { fetchJson } from "./discovery/fetch-json.js";
-import { isMissingCard } from "./discovery/locate-card.js";
-import { agentUrlOf } from "./discovery/origins.js";
 import { DEFAULT_CLIENT_LIMITS } from "./limits.js";
 import { declares, Link } from "./link.js";
 import type { ConnectOptions } from "./options.js";
@@ -30,7 +27,7 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
   const limits = resolveLimits(DEFAULT_CLIENT_LIMITS, options.limits);
   const finding = withCardCredential(url, options);
   const { tls } = finding;
-  const { home, found } = await findAgent(url, options.tenant, finding);
+  const found = await discover(url, finding);
   const { agentUrl, card, endpoints } = found;
   assertTenant(found, options.tenant);
   const presenter = choosePresenter(options.auth, agentUrl, card);
@@ -39,13 +36,13 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
   // Receipts exist only in 1.0, so an older interface is the last choice.
   const preferred = signs ? endpoints.toSorted((a, b) => b.version.localeCompare(a.version)) : endpoints;
   const again = { ...finding, refresh: true, signal: undefined };
-  const reload = async (): Promise<JWK[]> => receiptKeys(await discover(home, again), again);
+  const reload = async (): Promise<JWK[]> => receiptKeys(await discover(url, again), again);
   const keys = signs ? new PeerKeys(await receiptKeys(found, finding), reload) : undefined;
 
   const own = tls && !options.dispatcher ? await newDispatcher(tls) : undefined;
   const dispatcher = options.dispatcher ?? own ?? (await defaultDispatcher());
   const routes = await openRoutes(preferred, { limits, tls, dispatcher });
-  const watch = new CardWatch(found, () => discover(home, again), limits.cardMs, veto);
+  const watch = new CardWatch(found, () => discover(url, again), limits.cardMs, veto);
   const link = new Link({ url: agentUrl, card, routes, presenter, keys, limits, watch, options });
   return new Peer(link, async () => {
     routes.close();
@@ -53,31 +50,9 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
   });
 }
 
-/** A URL that several tenants share has no card of its own. Each tenant's is beneath it, at the tenant's name. */
-async function findAgent(
-  url: string | URL,
-  tenant: string | undefined,
-  options: DiscoverOptions,
-): Promise<{ home: string | URL; found: Discovery }> {
-  try {
-    return { home: url, found: await discover(url, options) };
-  } catch (error) {
-    if (!tenant || !isMissingCard(error) || options.cardUrl) throw error;
-    const home = `${agentUrlOf(new URL(url))}/${encodeURIComponent(tenant)}`;
-    const found = await discover(home, options);
-    // An agent that only has that path is not the tenant.
-    if (!tenantsOf(found.card).includes(tenant)) throw error;
-    return { home, found };
-  }
-}
-
-function tenantsOf({ supportedInterfaces }: AgentCard): string[] {
-  return supportedInterfaces.flatMap(({ tenant }) => tenant ?? []);
-}
-
 /** A card speaks for the tenants that it names (specification 8.3.2). A call for another would reach the wrong agent. */
 function assertTenant({ agentUrl, card }: Discovery, wanted: string | undefined): void {
-  const named = tenantsOf(card);
+  const named = card.supportedInterfaces.flatMap(({ tenant }) => tenant ?? []);
   if (!wanted || named.length === 0 || named.includes(wanted)) return;
   throw badConfiguration(`The card of ${agentUrl} is not that of the tenant "${wanted}". Name that tenant's own URL.`);
 }

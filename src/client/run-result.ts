@@ -78,6 +78,11 @@ const ENDINGS: Partial<Record<TaskState, ErrorCode>> = {
   TASK_STATE_CANCELED: "TASK_CANCELED",
 };
 
+/** Whether the error is that of a task which ended without completing. */
+export function isEnding({ code }: A2AError): boolean {
+  return Object.values(ENDINGS).includes(code);
+}
+
 const MAX_QUOTE = 2000;
 
 /** Why a task that has ended or paused has no result. The message quotes the agent. */

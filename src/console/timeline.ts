@@ -1,3 +1,4 @@
+import { cut, MAX_TEXT } from "../protocol/excerpt.js";
 import { stateName } from "../protocol/states.js";
 import type { Part, StreamResponse, TaskStatus } from "../protocol/types.js";
 import type { OwnedTask, StoredEvent, TaskStore } from "../store/contract.js";
@@ -7,7 +8,6 @@ import type { TimelineItem } from "./page/shapes.js";
 const READ_BYTES = 2 * 1024 * 1024;
 const FIRST_ITEMS = 200;
 const LAST_EVENTS = 20;
-const MAX_TEXT = 2000;
 
 export async function timelineOf(tasks: TaskStore, { owner, row }: OwnedTask): Promise<TimelineItem[]> {
   const timeline = new Timeline();
@@ -72,8 +72,4 @@ function textOf(parts: readonly Part[]): string {
     return `[file ${[part.filename, part.mediaType, place].filter(Boolean).join(", ")}]`;
   };
   return parts.map(show).join("\n");
-}
-
-function cut(text: string): string {
-  return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text;
 }

@@ -10,7 +10,7 @@ import type { Accepted } from "./intake.js";
 import { readLog, type TaskLog } from "./read-log.js";
 import type { Runtime } from "./runtime.js";
 import { Subscription, singleEvent } from "./subscription.js";
-import { foldTask, type LogEvent, replyOf, stateOf } from "./task-log.js";
+import { foldTask, type LogEvent, replyOf, settles } from "./task-log.js";
 
 export interface Abortable {
   onAbort(listener: () => void): void;
@@ -42,7 +42,7 @@ export async function answerWhenSettled(
     if (written && first) return respond(foldTask([first, ...written]), turn.row.hidden, historyLength);
   }
   for (;;) {
-    const log = await readLog(runtime.store.tasks, owner, row.id, row.seq - 1);
+    const log = await readLog(runtime.store.tasks, owner, row.id, row.seq);
     // A later turn may have begun already. This caller's answer is the end of its own.
     const end = log.events.find((event) => event.seq >= row.seq && settles(event));
     if (end) return respond(log.task(end.seq), log.row.hidden, historyLength);
@@ -95,11 +95,6 @@ function follow(
   current = false,
 ): EventStream {
   return new Subscription(followers, { owner, key, id, snapshot: { seq, json }, hidden, current, endsAt });
-}
-
-function settles(event: LogEvent): boolean {
-  const state = stateOf(event);
-  return state !== undefined && isSettled(state);
 }
 
 function respond(task: Task, hidden: boolean, historyLength: number | undefined): SendMessageResponse {

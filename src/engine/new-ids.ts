@@ -9,7 +9,8 @@ let period = Number.NaN;
 
 /**
  * A version 4 UUID. Those of one moment share their first digits, so a commit adds them to one page of the index and
- * not to a page each. The other 110 bits are each id's own. The start follows the clock, and tells nothing of the load.
+ * not to a page each. The other 110 bits are each id's own. The shared ones are drawn by the clock, not by a count,
+ * so they tell nothing of the load.
  */
 export function newTaskId(now: number): string {
   const id = randomUUID();

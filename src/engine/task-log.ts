@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { TaskReducer } from "../protocol/reducer.js";
+import { isSettled } from "../protocol/states.js";
 import type { Message, Metadata, Part, Task, TaskState, TaskStatusUpdateEvent } from "../protocol/types.js";
 import type { NewEvent, StoredEvent, TaskChange } from "../store/contract.js";
 
@@ -63,6 +64,12 @@ export function statusChange(task: TaskIds, state: TaskState, content: StatusCon
 export function stateOf(event: LogEvent): TaskState | undefined {
   if (event.kind === "status") event.state ??= JSON.parse(event.json).statusUpdate.status.state;
   return event.state;
+}
+
+/** Whether the event ends a turn. */
+export function settles(event: LogEvent): boolean {
+  const state = stateOf(event);
+  return state !== undefined && isSettled(state);
 }
 
 /** `events` begins with the task's first, or continues `from`, which it changes. Artifact events may be left out. */

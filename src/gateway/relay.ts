@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
-import type { Forwarded } from "../engine/authority/children.js";
+import { isEnding } from "../client/run-result.js";
+import type { Forwarded, RelayOptions } from "../engine/authority/children.js";
 import { Outcome } from "../engine/outcome.js";
 import type { TaskContext } from "../engine/task-context.js";
 import type { Said } from "../engine/turn-input.js";
@@ -16,7 +17,6 @@ import type { Upstream } from "./upstream.js";
 import type { UpstreamPeer } from "./upstream-peer.js";
 
 const DEFAULT_START_MS = 120_000;
-const ENDINGS: readonly string[] = ["TASK_FAILED", "TASK_REJECTED", "TASK_CANCELED"];
 
 export interface RelayParts {
   options: GatewayOptions;
@@ -49,18 +49,19 @@ export class Relay {
     const task = this.#task;
     const { options, upstream, peer, log } = this.#parts;
     try {
-      // The content only names the call. What is sent comes from `forward`.
-      const result = await task.call("upstream", peer, "", {
+      const relaying: RelayOptions = {
         startMs: options.upstream.startMs ?? DEFAULT_START_MS,
         grant: options.upstream.actor === undefined ? undefined : task.grant,
         forward: (said, isAnswer) => this.#forward(said, isAnswer),
         onEvent: (event) => this.#onEvent(event),
-      });
+      };
+      // The content only names the call. What is sent comes from `forward`.
+      const result = await task.call("upstream", peer, "", relaying);
       if (result.task) return await this.#end(result.task);
       return new Outcome("TASK_STATE_COMPLETED", contentOf(result.message), "reply");
     } catch (error) {
       task.signal.throwIfAborted();
-      if (error instanceof A2AError && error.task && ENDINGS.includes(error.code)) return this.#end(error.task);
+      if (error instanceof A2AError && error.task && isEnding(error)) return this.#end(error.task);
       const taskLog = log.child({ taskId: task.id });
       if (this.#unreadFile) return unreadFile(error, taskLog);
       if (hasCode(error, "CONNECTION_FAILED")) upstream.problem = error;

@@ -6,6 +6,7 @@ import { type PublishedCard, readCard } from "../protocol/card/index.js";
 import { literalForm, officialSdkForms, specificationForm } from "../protocol/card/signed-forms.js";
 import type { AgentCard, AgentCardSignature } from "../protocol/card-types.js";
 import { canonicalJson } from "../protocol/digest.js";
+import { ALGORITHMS } from "./jwt-check.js";
 import type { SigningKey } from "./key-generations.js";
 
 export type SignatureVerdict =
@@ -15,7 +16,6 @@ export type SignatureVerdict =
   | { state: "unsigned" }
   | { state: "invalid" };
 
-const ALGORITHMS = "ES256 ES384 ES512 EdDSA Ed25519 RS256 RS384 RS512 PS256 PS384 PS512".split(" ");
 const MAX_SIGNATURES = 8;
 const MAX_KEYS_TRIED = 8;
 
@@ -86,7 +86,7 @@ function signaturesOf(card: AgentCard): { signature: AgentCardSignature; header:
 async function verifies(jws: AgentCardSignature & { payload: string }, key: JWK): Promise<boolean> {
   try {
     await flattenedVerify(jws, createPublicKey({ key: key as webcrypto.JsonWebKey, format: "jwk" }), {
-      algorithms: ALGORITHMS,
+      algorithms: [...ALGORITHMS],
     });
     return true;
   } catch {

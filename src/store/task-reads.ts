@@ -58,7 +58,7 @@ export function taskReads(db: Database): Omit<TaskStore, "create" | "change" | "
       const row = await find(owner, id);
       if (!row) return undefined;
       if (after >= row.seq) return { row, events: [] };
-      // The log only grows, so its start is the row's snapshot. It is empty if the task was deleted in between.
+      // The log only grows, so these events agree with the row. There are none if the task was deleted in between.
       const events = await db.read<EventColumns>(EVENTS_BETWEEN, { key: row.key, first: after + 1, seq: row.seq });
       return events.length === 0 ? undefined : { row, events: events.map(toEvent) };
     },

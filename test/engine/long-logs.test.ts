@@ -6,6 +6,7 @@ import { readLog } from "../../src/engine/read-log.js";
 import { foldTask, statusChange } from "../../src/engine/task-log.js";
 import { databaseOf } from "../../src/store/assemble.js";
 import type { NewEvent, Store } from "../../src/store/contract.js";
+import { eventKey } from "../../src/store/rows.js";
 import { alice, bob, open, start, storeKinds } from "../store/stores.js";
 import { startSkill, userMessage } from "../support/agent.js";
 
@@ -57,15 +58,17 @@ describe.each(storeKinds("long logs"))("%s", (_, fresh) => {
     );
   });
 
-  test("a second read takes only the new events from the store, and still counts the whole log's size", async () => {
+  test("a read starts where the last turn ended, whatever was read since, and counts the whole log's size", async () => {
     const store = await open(await fresh());
     const { id, log, write } = await startTask(store);
     await write(new Array(100).fill("turn"));
-    (await readLog(store.tasks, alice, id)).task();
-    await write(["text"]);
-    const second = await readLog(store.tasks, alice, id);
-    expect(second.events.map(({ seq }) => seq)).toEqual([202]);
-    expect(second.bytes).toBe(log.map(({ json, input = "" }) => json + input).join("").length);
+    for (const _ of [1, 2]) {
+      (await readLog(store.tasks, alice, id)).task();
+      await write(["text"]);
+    }
+    const last = await readLog(store.tasks, alice, id, 201);
+    expect(last.events.map(({ seq }) => seq)).toEqual([200, 201, 202, 203]);
+    expect(last.bytes).toBe(log.map(({ json, input = "" }) => json + input).join("").length);
   });
 
   test("a remembered task is not found by another owner, nor once it is erased", async () => {
@@ -78,13 +81,19 @@ describe.each(storeKinds("long logs"))("%s", (_, fresh) => {
     await expect(readLog(store.tasks, alice, id)).rejects.toMatchObject({ code: "TASK_NOT_FOUND" });
   });
 
-  test("a database that went back to an earlier state is believed", async () => {
+  test.each([0, 100])("a log that went back to an earlier state and grew by %i turns is believed", async (turns) => {
     const store = await open(await fresh());
     const { id, key, log, write } = await startTask(store);
     await write(new Array(100).fill("turn"));
     (await readLog(store.tasks, alice, id)).task();
-    await databaseOf(store).write(["UPDATE legate_tasks SET seq = 51 WHERE key = @key"], { key });
-    expect((await readLog(store.tasks, alice, id)).task()).toEqual(foldTask(log.slice(0, 51)));
+    const goBack = [
+      `DELETE FROM legate_events WHERE key > ${eventKey("@key", 51)}`,
+      "UPDATE legate_tasks SET seq = 51 WHERE key = @key",
+    ];
+    await databaseOf(store).write(goBack, { key });
+    log.length = 51;
+    await write(new Array(turns).fill("turn"));
+    expect((await readLog(store.tasks, alice, id)).task()).toEqual(foldTask(log));
   });
 });
 

@@ -163,11 +163,8 @@ describe("several agents", async () => {
     expect((await (await open("b")).send("who")).text).toBe("b");
   });
 
-  it.each(["1.0", "0.3"] as const)("are found from their shared URL by their tenant in %s", async (version) => {
-    const open = (tenant?: string) => connect(server.url, { auth: bearer(token), tenant, version });
-    expect((await (await open("b")).send("who")).text).toBe("b");
-    for (const tenant of ["c", "nobody", undefined])
-      await expect(open(tenant)).rejects.toMatchObject({ code: "INVALID_CARD" });
+  it("have no card at their shared URL, and the error says where a tenant's is", async () => {
+    await expect(connect(server.url, { auth: bearer(token), tenant: "b" })).rejects.toThrow("ends in /TENANT");
   });
 
   it("each have a card", async () => {

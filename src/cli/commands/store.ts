@@ -98,8 +98,8 @@ async function erase({ store, agent, owner: id }: Flags & { owner: string }): Pr
 
 async function backup(path: string, { store }: Flags): Promise<void> {
   const { backUp } = await import("../../store/maintenance/backup.js");
-  const { keyFile } = await interruptible((signal) =>
-    withStore(store, (opened) => backUp(opened, path, { signal, ...progress("Pages copied") })),
+  const { keyFile } = await withStore(store, (opened) =>
+    interruptible((signal) => backUp(opened, path, { signal, ...progress("Pages copied") })),
   );
   print(`Backed up to ${path}`);
   const secrets = [keyFile && `${keyFile} beside it`, process.env.LEGATE_SECRET && "today's LEGATE_SECRET"];

@@ -1,6 +1,6 @@
 import { describeUrl } from "../../net/http.js";
 import { readCard } from "../../protocol/card/index.js";
-import { A2AError, hasCode } from "../../protocol/errors.js";
+import { A2AError } from "../../protocol/errors.js";
 import { type Fetched, type FetchOptions, fetchJson } from "./fetch-json.js";
 import { agentUrlOf, listsPath, operatorUrl } from "./origins.js";
 
@@ -16,7 +16,6 @@ export interface LocatedCard {
   url: URL;
 }
 
-const MISSING = "missing";
 const WELL_KNOWN = [".well-known/agent-card.json", ".well-known/agent.json"];
 
 /** Statuses that older servers give for a path that they do not know, guard, or serve only by POST. */
@@ -53,11 +52,8 @@ function failureOf(url: URL, { status, headers }: Exclude<Fetched, { json: unkno
     return new A2AError(code, `${answer}: this card needs a credential that the agent accepts`, { challenges });
   }
   if (status === 429 || status >= 500) return new A2AError("UNAVAILABLE", `The card is not available: ${answer}`);
-  return new A2AError("INVALID_CARD", `No agent card was found: ${answer}. If it is at another path, name that URL`, {
-    metadata: { reason: MISSING },
-  });
-}
-
-export function isMissingCard(error: unknown): boolean {
-  return hasCode(error, "INVALID_CARD") && error.metadata?.reason === MISSING;
+  return new A2AError(
+    "INVALID_CARD",
+    `No agent card was found: ${answer}. If it is at another path, name that URL: a tenant's ends in /TENANT`,
+  );
 }

@@ -1,3 +1,4 @@
+import { resourceOf } from "../../identity/resource.js";
 import { describeUrl } from "../../net/http.js";
 import type { AgentCard } from "../../protocol/card-types.js";
 import { badConfiguration } from "../../protocol/errors.js";
@@ -48,5 +49,5 @@ export function operatorUrl(text: string | URL, what: string, allowHttp = false)
 
 /** One spelling for an agent, whether the operator named it or its well-known card, with or without a last slash. */
 export function agentUrlOf(url: URL): string {
-  return url.origin + url.pathname.replace(/\/(\.well-known\/agent(-card)?\.json)?$/, "");
+  return resourceOf(url.href);
 }

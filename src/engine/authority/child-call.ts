@@ -14,7 +14,7 @@ import type { Turn } from "../turn.js";
 import { type Attached, attach } from "./attach.js";
 import { cancelChild } from "./background.js";
 import { CHILD_PREFIX, type Child, SUBJECT_RECORD } from "./child-records.js";
-import type { ChildOptions, Forwarded } from "./children.js";
+import type { Forwarded, RelayOptions } from "./children.js";
 import type { PeerAgent } from "./peer-agent.js";
 import { answerRecord, type ChildAnswer } from "./pending.js";
 import type { Requests } from "./requests.js";
@@ -34,7 +34,7 @@ export interface Call {
   name: string;
   peer: PeerAgent;
   content: Content;
-  options: ChildOptions;
+  options: RelayOptions;
 }
 
 /** One child task: it is started once, found again by later runs, and given the caller's answers. */

@@ -37,7 +37,11 @@ export interface ChildOptions
   idempotent?: boolean;
   /** Gets the child's checked events. Each time the turn attaches to the child, they start with a task or a reply. */
   onEvent?(event: StreamResponse): void | Promise<void>;
-  /** For a turn that only relays: makes what is sent from the turn's message, and from each answer to the child. */
+}
+
+/** For a turn that only relays. */
+export interface RelayOptions extends ChildOptions {
+  /** Makes what is sent from the turn's message, and from each answer to the child. */
   forward?(said: Said, isAnswer: boolean): Promise<Forwarded>;
 }
 
@@ -72,7 +76,7 @@ export class Children {
     };
   }
 
-  call(name: string, peer: PeerAgent, content: Content, options: ChildOptions): Promise<RunResult> {
+  call(name: string, peer: PeerAgent, content: Content, options: RelayOptions): Promise<RunResult> {
     if (!this.#turn.skill.calls.includes(peer))
       throw new TypeError("task.call takes only a peer that is in the skill's `calls`");
     const record = CHILD_PREFIX + digestOf([this.#parent.id, name, peer.key, toParts(content)]);
