@@ -15,7 +15,6 @@ export interface AgentFlags extends CredentialFlags, DiscoveryFlags {
   ca?: string;
   transport?: keyof typeof TRANSPORTS;
   a2aVersion?: string;
-  tenant?: string;
   header?: Record<string, string>;
   timeout?: number;
 }
@@ -54,7 +53,6 @@ export function connectOptionsFrom(flags: AgentFlags): ConnectOptions {
     tls: flags.ca ? { ca: readFileSync(flags.ca) } : undefined,
     binding: flags.transport && TRANSPORTS[flags.transport],
     version: a2aVersion === undefined ? undefined : dialectVersionOf(a2aVersion),
-    tenant: flags.tenant,
     headers: flags.header,
     cardTimeoutMs: timeout,
     limits: { requestMs: timeout, runMs: timeout },

@@ -12,6 +12,7 @@ export interface DiscoveryFlags {
   allowOrigin?: string[];
   cardKey?: string[];
   lock?: string;
+  tenant?: string;
   dangerouslyAllowHttp?: boolean;
 }
 
@@ -35,6 +36,7 @@ export function discoverOptionsFrom(flags: DiscoveryFlags): DiscoverOptions {
     allowOrigins: flags.allowOrigin,
     keys: flags.cardKey?.flatMap(readKeys),
     lockFile: flags.lock,
+    tenant: flags.tenant,
     dangerouslyAllowHttp: flags.dangerouslyAllowHttp,
     alert: ({ type, message, action }) => note(safeLine(`alert ${type}: ${message.replace(/\.$/, "")}. ${action}`)),
   };

@@ -23,18 +23,18 @@ export function closeOnSignal(close: () => Promise<unknown>): void {
   process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
 }
 
-/** On SIGINT or SIGTERM, aborts `work` and exits once it has cleaned up. */
+/** On SIGINT, SIGTERM or SIGHUP, aborts `work` and exits once it has cleaned up. */
 export async function interruptible<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
   const controller = new AbortController();
   const onSignal = (signal: NodeJS.Signals): void => controller.abort(signal);
-  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  process.on("SIGINT", onSignal).on("SIGTERM", onSignal).on("SIGHUP", onSignal);
   try {
     return await work(controller.signal);
   } catch (error) {
     if (controller.signal.aborted) process.exit(exitCodeOf(controller.signal.reason));
     throw error;
   } finally {
-    process.off("SIGINT", onSignal).off("SIGTERM", onSignal);
+    process.off("SIGINT", onSignal).off("SIGTERM", onSignal).off("SIGHUP", onSignal);
   }
 }
 

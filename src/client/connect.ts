@@ -1,6 +1,7 @@
 import type { JWK } from "jose";
 import { defaultDispatcher, newDispatcher } from "../net/http.js";
-import { A2AError, badConfiguration } from "../protocol/errors.js";
+import { A2AError } from "../protocol/errors.js";
+import { declares } from "../protocol/extensions.js";
 import { INTEGRITY_EXTENSION } from "../protocol/integrity.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { isObject } from "../protocol/proto-json.js";
@@ -11,7 +12,7 @@ import { withCardCredential } from "./discovery/card-credential.js";
 import { type DiscoverOptions, type Discovery, discover } from "./discovery/discover.js";
 import { fetchJson } from "./discovery/fetch-json.js";
 import { DEFAULT_CLIENT_LIMITS } from "./limits.js";
-import { declares, Link } from "./link.js";
+import { Link } from "./link.js";
 import type { ConnectOptions } from "./options.js";
 import { Peer } from "./peer.js";
 import { PeerKeys } from "./peer-keys.js";
@@ -29,7 +30,6 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
   const { tls } = finding;
   const found = await discover(url, finding);
   const { agentUrl, card, endpoints } = found;
-  assertTenant(found, options.tenant);
   const presenter = choosePresenter(options.auth, agentUrl, card);
 
   const signs = declares(card, INTEGRITY_EXTENSION) && !options.dangerouslyIgnoreReceipts;
@@ -48,13 +48,6 @@ export async function openPeer(url: string | URL, given: ConnectOptions, veto?: 
     routes.close();
     await own?.destroy();
   });
-}
-
-/** A card speaks for the tenants that it names (specification 8.3.2). A call for another would reach the wrong agent. */
-function assertTenant({ agentUrl, card }: Discovery, wanted: string | undefined): void {
-  const named = card.supportedInterfaces.flatMap(({ tenant }) => tenant ?? []);
-  if (!wanted || named.length === 0 || named.includes(wanted)) return;
-  throw badConfiguration(`The card of ${agentUrl} is not that of the tenant "${wanted}". Name that tenant's own URL.`);
 }
 
 /** The keys that verified the card. An unsigned card is trusted for its origin alone, and so are the keys there. */

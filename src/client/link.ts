@@ -2,7 +2,7 @@ import { type Traced, traceOutbound } from "../audit/tracing.js";
 import { describeUrl } from "../net/http.js";
 import type { AgentCard } from "../protocol/card-types.js";
 import { A2AError, hasCode } from "../protocol/errors.js";
-import { DEDUPLICATION_EXTENSION, RESUME_EXTENSION } from "../protocol/extensions.js";
+import { DEDUPLICATION_EXTENSION, declares, RESUME_EXTENSION } from "../protocol/extensions.js";
 import { INTEGRITY_EXTENSION, NONCE_HEADER, RECEIPTED } from "../protocol/integrity.js";
 import { MAX_MS } from "../protocol/limits.js";
 import {
@@ -60,10 +60,6 @@ type Exchange<Name extends OperationName, Result> = (
   attempt: CredentialAttempt,
   check: AnswerCheck | undefined,
 ) => Promise<Answer<Result>>;
-
-export function declares({ capabilities }: AgentCard, extension: string): boolean {
-  return capabilities.extensions?.some(({ uri }) => uri === extension) === true;
-}
 
 /** The one way that every request takes: validate, ask the watch, present the credential, send, retry if safe, check, record. */
 export class Link {

@@ -11,8 +11,6 @@ import type { ClientLimits } from "./limits.js";
 
 export interface ConnectOptions extends Omit<DiscoverOptions, "cardHeaders"> {
   auth?: Credential | readonly Credential[] | undefined;
-  /** Picks one of the agents behind the endpoint, in place of the one that the card names. */
-  tenant?: string | undefined;
   /** For every request. */
   headers?: Readonly<Record<string, string>> | undefined;
   /** The URIs of extensions to activate on every request. */

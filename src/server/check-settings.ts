@@ -19,6 +19,10 @@ const having = (member: string, expected: string): z.ZodType =>
   z.custom((value) => (value as Record<string, unknown> | undefined)?.[member] !== undefined, expected);
 const auth = having("alternatives", "expected jwt({ issuer, audience }), localIssuer() or another scheme");
 const store = having("open", "expected sqlite(path) or postgres(url)").optional();
+const standardSchema = having(
+  "~standard",
+  "expected a Standard Schema, such as one of zod, valibot or arktype",
+).optional();
 const scopes = z.array(z.string().regex(/^[!#-[\]-~]+$/, "a scope has no spaces, quotes or backslashes")).optional();
 const modes = z
   .array(z.string().regex(/^[^\s/]+\/[^\s/]/, "expected a media type such as text/plain"))
@@ -33,9 +37,9 @@ const skillSchema = z.strictObject({
   examples: texts,
   inputModes: modes,
   outputModes: modes,
-  data: having("~standard", "expected a Standard Schema, such as one of zod, valibot or arktype").optional(),
+  data: standardSchema,
   produces: z
-    .strictObject({ artifacts: z.int().min(0).optional(), mediaType: text.optional(), schema: other })
+    .strictObject({ artifacts: z.int().min(0).optional(), mediaType: text.optional(), schema: standardSchema })
     .optional(),
   scopes,
   auth: auth.optional(),
@@ -85,8 +89,8 @@ const agentSchema = z.strictObject({
     } satisfies Record<keyof GrantRules, z.ZodType>)
     .optional(),
   pages: pagesSchema.optional(),
-  push: other,
-  fileGuard: other,
+  push: z.looseObject({}, "expected an object").optional(),
+  fileGuard: having("request", "expected an OutboundGuard").optional(),
   standIn: other,
   olderVersions: flag,
   path: segments.optional(),

@@ -17,6 +17,13 @@ function judge(agent: string, url: string, protocolBinding = "JSONRPC", options 
   return discover(agent, { card, dispatcher, ...options });
 }
 
+test("a tenant that the card does not name is reached only in 1.0, whose requests can name it", async () => {
+  const url = "https://agent.example/";
+  const withVersion = (version?: string) => judge(url, url, "JSONRPC", { tenant: "b", version });
+  expect((await withVersion()).endpoints).toMatchObject([{ version: "1.0" }]);
+  await expect(withVersion("0.3")).rejects.toMatchObject(refusal("INVALID_CARD", /0\.3 cannot name a tenant/));
+});
+
 describe("finding the card", () => {
   test("falls back to agent.json, and reads a byte-order mark", async () => {
     const site = await startSite();

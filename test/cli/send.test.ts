@@ -113,7 +113,9 @@ describe("exit codes", () => {
 
   it("names the tenant, version and transport in the commands that it prints", async () => {
     const place = ["--tenant=shop", "--a2a-version=0.2", "--transport=rest"];
-    const printed = `-a ${agent.url} ${place.join(" ")} `;
+    const { url, token } = await startAgent({ tenant: "shop" });
+    const send = (args: string[]) => runCli(["send", "-a", url, ...args], { env: { LEGATE_AUTH: token } });
+    const printed = `-a ${url} ${place.join(" ")} `;
     expect((await send([...place, "ask"])).stderr).toContain(`legate send ${printed}--task-id=`);
     expect((await send([...place, "--async", "ask"])).stderr).toContain(`legate task subscribe ${printed}`);
   });

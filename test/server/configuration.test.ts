@@ -16,6 +16,9 @@ test.each([
   [{ scopes: { Send: [] } }, "scopes"],
   [{ store: "./tasks.db" }, "sqlite(path)"],
   [{ path: "../other" }, "path"],
+  [{ skills: { s: { description: "S", run() {}, produces: { schema: { type: "object" } } } } }, "a Standard Schema"],
+  [{ fileGuard: "x" }, "expected an OutboundGuard"],
+  [{ push: "x" }, "expected an object"],
 ])("a definition with %j is refused", (fields, text) => {
   expect(() => defineAgent({ ...valid, ...fields } as any)).toThrow(expect.objectContaining(refusal(text)));
 });

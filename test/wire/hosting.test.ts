@@ -11,6 +11,7 @@ import { Hono } from "hono";
 import { afterAll, describe, expect, it } from "vitest";
 import { scriptedAgent } from "../../examples/scripted-agent/agent.js";
 import { artifactText, rawCaller, startAgent, userMessage } from "../support/agent.js";
+import { runCli } from "../support/cli.js";
 import { startIssuer } from "../support/issuer.js";
 import { tempDir } from "../support/temp.js";
 import { callerOn, collect, listenOn, WIRES, wire } from "./wires.js";
@@ -161,6 +162,13 @@ describe("several agents", async () => {
     const open = (path: string) => connect(server.url + path, { auth: bearer(token), tenant: "b", version });
     await expect(open("a")).rejects.toMatchObject({ code: "INVALID_CONFIGURATION" });
     expect((await (await open("b")).send("who")).text).toBe("b");
+  });
+
+  it("are not called by a tenant's name through the card of an agent that has none", async () => {
+    const refused = { code: "INVALID_CONFIGURATION", message: expect.stringContaining("own URL") };
+    await expect(connect(`${server.url}c`, { auth: bearer(token), tenant: "b" })).rejects.toMatchObject(refused);
+    const shown = await runCli(["card", "-a", `${server.url}a`, "--tenant", "b"]);
+    expect(shown).toMatchObject({ code: 2, stdout: "", stderr: refused.message });
   });
 
   it("have no card at their shared URL, and the error says where a tenant's is", async () => {

@@ -27,6 +27,7 @@ export interface EndpointOptions extends Pick<FetchOptions, "rebase"> {
   /** Speak this version, whatever the card says. */
   version?: Version | undefined;
   binding?: Binding | undefined;
+  tenant?: string | undefined;
 }
 
 type Endpoints = [Endpoint, ...Endpoint[]];
@@ -34,6 +35,8 @@ type Endpoints = [Endpoint, ...Endpoint[]];
 /** In the card's order of preference (specification 8.3.2). With none left, throws the reason that is most use. */
 export function usableEndpoints({ card, versionGuessed }: CardReading, home: URL, options: EndpointOptions): Endpoints {
   const allowed = (options.allowOrigins ?? []).map((origin) => operatorUrl(origin, "Each of allowOrigins", true));
+  // A tenant's own card has URLs that lead to it in any version.
+  const needsTenantField = options.tenant && !card.supportedInterfaces.some(({ tenant }) => tenant === options.tenant);
   const declared: Endpoint[] = [];
   const overridden: Endpoint[] = [];
   const refusals: A2AError[] = [];
@@ -41,7 +44,9 @@ export function usableEndpoints({ card, versionGuessed }: CardReading, home: URL
     const url = options.rebase?.(entry.url, entry.protocolBinding) ?? entry.url;
     const endpoint = judge({ ...entry, url }, home, allowed, options);
     if (endpoint instanceof A2AError) refusals.push(endpoint);
-    else {
+    else if (needsTenantField && endpoint.version !== "1.0") {
+      refusals.push(new A2AError("INVALID_CARD", `a request in A2A ${endpoint.version} cannot name a tenant`));
+    } else {
       const list = endpoint.version === dialectVersionOf(entry.protocolVersion) ? declared : overridden;
       list.push({ ...endpoint, versionGuessed: versionGuessed && !options.version });
     }
