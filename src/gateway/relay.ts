@@ -81,12 +81,8 @@ export class Relay {
       contextId: await ids.context(this.#task),
       referenceTaskIds: message.referenceTaskIds && (await ids.tasks(this.#task, message.referenceTaskIds)),
     };
-    // The gateway keeps its own history, and the upstream's would come back longer with each answer.
-    const configuration = isAnswer
-      ? { acceptedOutputModes, historyLength: 0 }
-      : acceptedOutputModes && { acceptedOutputModes };
     return {
-      request: { message: mapped, metadata, configuration },
+      request: { message: mapped, metadata, configuration: acceptedOutputModes && { acceptedOutputModes } },
       extensions: extensions.filter(passesThrough),
     };
   }

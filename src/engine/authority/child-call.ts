@@ -136,8 +136,9 @@ export class ChildCall {
   async #forward(peer: Peer, { request, extensions }: Forwarded, options: SendOptions): Promise<Attached> {
     const turn = this.#turn;
     if (turn.over) throw turn.signal.reason;
-    const { messageId = randomUUID(), taskId } = options;
+    const { messageId = randomUUID(), taskId, historyLength } = options;
     const whole = { ...request, message: { ...request.message, messageId, taskId } };
+    if (historyLength !== undefined) whole.configuration = { ...request.configuration, historyLength };
     if (!taskId || peer.card.capabilities.streaming) {
       const held: AuditRecord[] = [];
       this.#held = held;
@@ -165,6 +166,7 @@ export class ChildCall {
     try {
       if (authorization) await peer.call("AuthorizeTask", { id: taskId, ...authorization });
       // The answer's own stream is followed, since a subscription could still find the question that it answers.
+      // The parent keeps its own history, and the child's would come back longer with each answer.
       const sending = { ...options, taskId, contextId: undefined, referenceTaskIds: undefined, historyLength: 0 };
       if (said && forward) return await this.#forward(peer, await forward(said, true), sending);
       if (said && this.stored?.awaitsAuthorization && said.message.parts.some((part) => !("text" in part))) {

@@ -46,7 +46,7 @@ export interface RelayOptions extends ChildOptions {
 }
 
 export interface Forwarded {
-  /** Its message's `messageId` and `taskId` are replaced. */
+  /** Its message's `messageId` and `taskId` are replaced, and an answer asks for no history. */
   request: SendMessageRequest;
   /** To activate. */
   extensions: readonly string[];
