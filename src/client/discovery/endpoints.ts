@@ -7,6 +7,7 @@ import type { Version } from "../../protocol/dialects/dialect.js";
 import { A2AError } from "../../protocol/errors.js";
 import type { FetchOptions } from "./fetch-json.js";
 import { HTTP_OPTION, isExposed, isSameHost, isSameOrigin, operatorUrl } from "./origins.js";
+import { tenantsOf } from "./tenants.js";
 
 /** An interface that may be called, and may be sent the credential. */
 export interface Endpoint {
@@ -36,7 +37,7 @@ type Endpoints = [Endpoint, ...Endpoint[]];
 export function usableEndpoints({ card, versionGuessed }: CardReading, home: URL, options: EndpointOptions): Endpoints {
   const allowed = (options.allowOrigins ?? []).map((origin) => operatorUrl(origin, "Each of allowOrigins", true));
   // A tenant's own card has URLs that lead to it in any version.
-  const needsTenantField = options.tenant && !card.supportedInterfaces.some(({ tenant }) => tenant === options.tenant);
+  const needsTenantField = options.tenant && !tenantsOf(card).includes(options.tenant);
   const declared: Endpoint[] = [];
   const overridden: Endpoint[] = [];
   const refusals: A2AError[] = [];

@@ -2,15 +2,13 @@
 
 import type { JWK } from "jose";
 import { type CardReading, type PublishedCard, readCard } from "../../protocol/card/index.js";
-import type { AgentCard } from "../../protocol/card-types.js";
-import { A2AError, badConfiguration } from "../../protocol/errors.js";
-import { declares } from "../../protocol/extensions.js";
-import { INTEGRITY_EXTENSION } from "../../protocol/integrity.js";
+import { A2AError } from "../../protocol/errors.js";
 import { type CheckedSignature, checkWithKeys, checkWithOwnKeys, pinnedKeys } from "./card-keys.js";
 import { type CardChange, diffPins } from "./drift.js";
 import { type LocateOptions, locateCard } from "./locate-card.js";
 import { type Pin, readPin } from "./lock-file.js";
 import { agentUrlOf, operatorUrl } from "./origins.js";
+import { assertTenant } from "./tenants.js";
 
 export interface InspectOptions extends LocateOptions {
   /** The card's parsed JSON, in place of fetching it. It gets the same checks. */
@@ -59,16 +57,6 @@ export async function inspect(url: string | URL, options: InspectOptions, pinOf 
   const current = { keys: signature.state === "verified" && !keysWerePinned ? [signature.key] : keys, card };
   const changes = pinned ? diffPins(pinned, current) : [];
   return { home, agentUrl, published, reading, signature, keys, keysGiven: !!given, pinned, current, changes };
-}
-
-/**
- * A card speaks for the tenants that it names (specification 8.3.2), and a call for another would reach the wrong agent.
- * One that names none may stand for them all, unless it promises receipts: those name one agent.
- */
-function assertTenant(card: AgentCard, tenant: string, agentUrl: string): void {
-  const named = card.supportedInterfaces.flatMap((entry) => entry.tenant ?? []);
-  if (named.includes(tenant) || (named.length === 0 && !declares(card, INTEGRITY_EXTENSION))) return;
-  throw badConfiguration(`The card of ${agentUrl} is not that of the tenant "${tenant}". Name that tenant's own URL.`);
 }
 
 /** What no approval can mend. */
