@@ -1,3 +1,5 @@
+import { cut } from "../excerpt.js";
+
 export interface CardFault {
   /** An error is serious: our server will not publish the card, and `legate card` exits 4. */
   severity: "error" | "warning";
@@ -31,7 +33,7 @@ export function childPath(path: string, key: string | number): string {
 
 /** A card's text, cut short, for a message. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+  return JSON.stringify(cut(text, 80));
 }
 
 /** Every string in a JSON value, with its path, and the key under which it or its list stands. */
